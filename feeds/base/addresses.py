@@ -1,0 +1,40 @@
+"""The address rule: customers' settings never reach the host's own networks."""
+
+import socket
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
+
+from feeds.base.errors import Failure, Side
+
+# These carry an IPv4 address in their last four bytes, and a gateway forwards to it.
+NAT64 = IPv6Network("64:ff9b::/96")
+
+
+@dataclass(frozen=True)
+class AddressRule:
+    allowed: tuple[IPv4Network | IPv6Network, ...] = ()
+
+    def permits(self, text: str) -> bool:
+        address = ip_address(text)
+        if isinstance(address, IPv6Address):
+            carried = ip_address(address.packed[-4:]) if address in NAT64 else None
+            address = address.ipv4_mapped or address.sixtofour or carried or address
+        public = address.is_global and not address.is_multicast
+        return public or any(address in network for network in self.allowed)
+
+    def resolve(self, host: str, side: Side) -> list[str]:
+        """The host's addresses. Connect to these, since a second look-up may give others."""
+        try:
+            found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError) as error:
+            message = f"The name '{host}' could not be looked up."
+            raise Failure(side, message, "Check its spelling.", retry=True) from error
+        addresses = list(dict.fromkeys(str(info[4][0]) for info in found))
+        for address in addresses:
+            if not self.permits(address):
+                raise Failure(
+                    side,
+                    f"'{host}' is a loopback, private or link-local address ({address}).",
+                    "An operator can allow it by adding it to FEEDPORT_ALLOWED_NETWORKS.",
+                )
+        return addresses

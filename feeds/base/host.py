@@ -1,0 +1,36 @@
+"""All that a customer's sources and destinations may use of the machine that they run on."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from feeds.base.addresses import AddressRule
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stored file. `modified` is in seconds since 1970."""
+
+    name: str
+    size: int
+    modified: float
+
+
+class Shelf(Protocol):
+    """Files that can be read. Names are relative, with '/' between folders."""
+
+    def entries(self, prefix: str) -> Iterator[Entry]:
+        """Every file, at any depth, whose name starts with `prefix`."""
+
+    def fetch(self, name: str) -> AbstractContextManager[Path]:
+        """The file on the local disk, for as long as the block lasts."""
+
+
+@dataclass(frozen=True)
+class Host:
+    inbox: Shelf
+    outbox: Path
+    scratch: Path
+    addresses: AddressRule

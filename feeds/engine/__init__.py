@@ -1,0 +1,1 @@
+"""Rows in, validated part files out. `generate.py` shows the whole pass."""

@@ -1,0 +1,126 @@
+"""Parsing of `sql` and `where`: each is one scalar expression over one row, from a list of functions."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import duckdb
+
+from feeds.base.errors import Refused, suggest
+from feeds.base.settings import Json
+from feeds.engine.rows import column_key
+from feeds.engine.sandbox import NO_DOWNLOADS
+
+MAX_LENGTH = 20_000
+MAX_PADDING = 1000
+
+# Left out on purpose: whatever reads settings, the clock or chance, and whatever builds a value of any size.
+FUNCTIONS = frozenset(
+    """
+    abs ceil ceiling floor round round_even trunc sign greatest least mod pow power sqrt exp ln log log10
+    nullif ifnull if coalesce
+    trim ltrim rtrim lower upper lcase ucase length len strlen left right substr substring replace translate
+    reverse concat concat_ws contains starts_with ends_with prefix suffix instr strpos position split_part
+    lpad rpad strip_accents nfc_normalize ascii chr unicode url_encode url_decode md5 sha1 sha256
+    like_escape not_like_escape ilike_escape not_ilike_escape
+    regexp_matches regexp_full_match regexp_extract regexp_extract_all regexp_replace regexp_split_to_array
+    split string_split str_split string_to_array array_to_string list_value list_contains list_extract
+    list_transform list_filter list_distinct list_sort list_slice list_position list_concat list_reverse
+    json_extract json_extract_string json_array_length json_valid
+    year month day hour minute second week quarter dayofweek isodow dayname monthname last_day
+    date_part datepart date_trunc datetrunc date_diff datediff date_add date_sub strftime strptime try_strptime
+    make_date make_timestamp make_timestamptz epoch epoch_ms to_timestamp timezone date
+    to_years to_months to_weeks to_days to_hours to_minutes to_seconds
+    """.split()  # noqa: SIM905
+)
+OPERATORS = frozenset("+ - * / // % ** ^ || ~~ !~~ ~~* !~~* ~~~ ^@ -> ->> & |".split())  # noqa: SIM905
+FORBIDDEN = {
+    "SUBQUERY": "a subquery",
+    "STAR": "'*'",
+    "WINDOW": "a window function",
+    "PARAMETER": "a parameter",
+    "POSITIONAL_REFERENCE": "a column by its position",
+}
+AGGREGATES = ("sum", "min", "max", "count", "count_star", "first", "last")
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    columns: tuple[str, ...]
+    has_unrounded_quotient: bool
+
+    @property
+    def enclosed(self) -> str:
+        return _enclose(self.text)
+
+
+def _enclose(text: str) -> str:
+    return f"({text}\n)"  # the line break ends a trailing comment
+
+
+@lru_cache(maxsize=4096)
+def parse_expression(text: str) -> Expression:
+    if len(text) > MAX_LENGTH:
+        raise Refused(f"The expression is over {MAX_LENGTH:,} characters long.", "Shorten it.")
+    try:
+        tree = _syntax_tree(text)
+        parts = list(_walk(tree))
+    except RecursionError:
+        raise Refused("The expression is nested too deeply.", "Simplify it.") from None
+    for part in parts:
+        _check(part)
+    variables = {name for part in parts if part["class"] == "LAMBDA" for name in _names(part["lhs"])}
+    columns = {column_key(name): name for name in _names(tree) if name not in variables}
+    quotients = [part for part in _walk(tree, skip="round") if part.get("function_name") == "/"]
+    return Expression(text, tuple(columns.values()), bool(quotients))
+
+
+def _syntax_tree(text: str) -> Json:
+    query = "select json_serialize_sql(?), json_serialize_sql('select 1')"
+    with duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"}) as connection:
+        given, bare = map(json.loads, connection.execute(query, [f"select {_enclose(text)}"]).fetchall()[0])
+    if given["error"]:
+        raise Refused(
+            f"The expression cannot be read: {given['error_message'].splitlines()[0]}.",
+            "Put text in 'single quotes', and a column name that has spaces in \"double quotes\".",
+        )
+    statement, expected = given["statements"][0]["node"], bare["statements"][0]["node"]
+    selected: list[Json] = statement.get("select_list", [])
+    if len(given["statements"]) + len(selected) != 2 or statement != expected | {"select_list": selected}:
+        raise Refused("This is more than one expression.", "Check its brackets.")
+    return selected[0]
+
+
+def _walk(tree: object, skip: str | None = None) -> Iterator[Json]:
+    if isinstance(tree, dict) and not (skip and tree.get("function_name", "").startswith(skip)):
+        if "class" in tree:
+            yield tree
+        yield from _walk(list(tree.values()), skip)
+    elif isinstance(tree, list):
+        for branch in tree:
+            yield from _walk(branch, skip)
+
+
+def _names(tree: Json) -> list[str]:
+    return [part["column_names"][0] for part in _walk(tree) if part["class"] == "COLUMN_REF"]
+
+
+def _check(part: Json) -> None:
+    if part["class"] in FORBIDDEN:
+        raise Refused(f"An expression cannot hold {FORBIDDEN[part['class']]}.", "It sees one row at a time.")
+    if len(names := part.get("column_names", [])) > 1:
+        raise Refused(f"{'.'.join(names)} is not a column.", f'Write it in double quotes: "{".".join(names)}".')
+    name = part.get("function_name", "").lower()
+    if name in AGGREGATES:
+        raise Refused("An expression sees one row at a time.", f"Use `take: {name.partition('_')[0]}` beside it.")
+    if name and name not in FUNCTIONS | OPERATORS:
+        raise Refused(f"The function {name}() is not available.", suggest(name, sorted(FUNCTIONS)))
+    if name in ("lpad", "rpad") and not _has_small_width(part):
+        raise Refused(f"The width in {name}() must be a number up to {MAX_PADDING}.")
+
+
+def _has_small_width(call: Json) -> bool:
+    widths = [argument["expression"].get("literal", {}).get("text", "") for argument in call["arguments"][1:2]]
+    return all(width.isdecimal() and int(width) <= MAX_PADDING for width in widths)

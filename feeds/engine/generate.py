@@ -1,0 +1,125 @@
+"""The one streaming pass: read, select, group, render, validate, split and compress.
+
+Each stage works on a batch while the one before it prepares the next, so memory stays flat.
+"""
+
+import json
+import sys
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from feeds.engine.checking import Checked, Checker, Reject
+from feeds.engine.evaluator import Evaluator
+from feeds.engine.ordering import Scattered, sorted_by_key, unless_scattered, whole_records
+from feeds.engine.parts import Packing, Part, PartFile, PartWriter
+from feeds.engine.plan import Plan
+from feeds.engine.render import Rendering
+from feeds.engine.report import Finding, Findings, Problem, Tally
+from feeds.engine.rows import Reader
+from feeds.engine.selection import Selection
+
+T = TypeVar("T")
+Progress = Callable[[Tally], None]
+
+
+@dataclass(frozen=True)
+class Output:
+    parts: list[Part]
+    tally: Tally
+    findings: list[Finding]
+    rejects: Part | None  # gzipped JSON Lines: each rejected record with its problems
+    fingerprint: str
+    filled: dict[str, int]  # for each mapped field, how many values were not empty
+
+
+def generate(plan: Plan, read: Reader, folder: Path, packing: Packing, progress: Progress | None = None) -> Output:
+    """Write a document's parts into `folder`. `progress` is called between batches, and may raise to stop."""
+    with _quick_thread_switches():
+        try:
+            return _write(plan, read, folder, packing, progress, sort_in=None)
+        except Scattered:
+            return _write(plan, read, folder, packing, progress, sort_in=folder)
+
+
+def check_records(plan: Plan, read: Reader, tally: Tally, sort_in: Path | None) -> Generator[Checked, None, None]:
+    """Validated batches. Unless there is a folder to sort in, this raises `Scattered` when it needs one."""
+    with ExitStack() as stages:
+
+        def ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
+            return stages.enter_context(closing(_in_own_thread(items)))
+
+        checker = Checker(plan)
+        evaluator = stages.enter_context(closing(Evaluator(plan.zone)))
+        selection = Selection(plan, read, evaluator, tally)
+        batches = selection.rows(ahead(read(plan.request)))
+        if plan.mapping.keys and sort_in:
+            batches = whole_records(ahead(sorted_by_key(batches, sort_in)))
+        elif plan.mapping.keys:
+            batches = unless_scattered(whole_records(batches))
+        renderings = ahead(Rendering(plan, rows, evaluator) for rows in selection.records(batches) if len(rows))
+        for checked in ahead(checker.check(rendering) for rendering in renderings):
+            tally.records += len(checked.lines)
+            tally.delivered += checked.rows
+            tally.rejected_records += len(checked.rejects)
+            tally.rejected += sum(reject.rows for reject in checked.rejects)
+            yield checked
+
+
+def _write(
+    plan: Plan, read: Reader, folder: Path, packing: Packing, progress: Progress | None, sort_in: Path | None
+) -> Output:
+    tally, findings, filled, fingerprint = Tally(), Findings(), Counter[str](), 0
+    with (
+        closing(PartWriter(folder, packing)) as parts,
+        closing(PartFile(folder / "rejects", gzip=True)) as rejects,
+        closing(check_records(plan, read, tally, sort_in)) as batches,
+    ):
+        for checked in batches:
+            parts.write(checked.lines)
+            rejects.write("".join(map(_reject_line, checked.rejects)).encode(), len(checked.rejects))
+            for reject in checked.rejects:
+                for problem in reject.problems:
+                    findings.add(problem)
+            fingerprint += checked.fingerprint
+            filled.update(checked.filled)
+            if progress:
+                progress(tally)
+        if not tally.adds_up:
+            raise AssertionError(f"Rows are unaccounted for: {tally}")
+        return Output(
+            parts.finish(),
+            tally,
+            findings.commonest_first(),
+            rejects.finish() if rejects.records else None,
+            f"{tally.records}-{fingerprint % 2**64:016x}",
+            dict(filled),
+        )
+
+
+def _reject_line(reject: Reject) -> str:
+    problems = [{name: getattr(problem, name) for name in Problem.__slots__} for problem in reject.problems]
+    return json.dumps({"key": reject.key, "problems": problems, "record": reject.line}) + "\n"
+
+
+def _in_own_thread(items: Generator[T, None, None], depth: int = 2) -> Generator[T, None, None]:
+    with closing(items), ThreadPoolExecutor(1) as thread:
+        coming = deque(thread.submit(next, items, None) for _ in range(depth))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, items, None))
+            yield item
+
+
+@contextmanager
+def _quick_thread_switches() -> Iterator[None]:
+    """Validation holds the GIL, which the other stages need for a moment between their Arrow calls."""
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(0.0001)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(before)

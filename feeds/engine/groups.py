@@ -1,0 +1,110 @@
+"""Rows of a batch gathered into groups, and one value from each group."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from feeds.engine.mapping import Take
+from feeds.engine.rows import Mask, Positions, filled, is_true
+from feeds.engine.values import as_text
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Group `i` has the members from `bounds[i]` up to `bounds[i + 1]`, and may have none.
+
+    `among` gives each member's position in the batch. It is None when the members are the batch's rows.
+    """
+
+    bounds: Positions
+    among: Positions | None = None
+
+    @classmethod
+    def singles(cls, count: int) -> Self:
+        return cls(np.arange(count + 1))
+
+    @classmethod
+    def of_sizes(cls, sizes: Positions, among: Positions | None = None) -> Self:
+        return cls(np.concatenate([[0], np.cumsum(sizes)]), among)
+
+    @classmethod
+    def runs(cls, keys: pa.Array) -> Self:
+        """Neighbours with the same key. A null key is the same as no other."""
+        starts = np.flatnonzero(~is_true(pc.equal(keys[1:], keys[:-1]))) + 1
+        return cls(np.concatenate([[0], starts, [len(keys)]]) if len(keys) else np.zeros(1, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def sizes(self) -> Positions:
+        return np.diff(self.bounds)
+
+    @cached_property
+    def owners(self) -> Positions:
+        """Each member's group."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @cached_property
+    def positions(self) -> Positions:
+        return np.arange(self.bounds[-1]) if self.among is None else self.among
+
+    @cached_property
+    def are_singles(self) -> bool:
+        return bool(self.bounds[-1] == len(self) and self.sizes.all())
+
+    def keeping(self, members: Mask) -> "Groups":
+        """The same groups with only some of their members."""
+        if members.all():
+            return self
+        return Groups(np.concatenate([[0], np.cumsum(members)])[self.bounds], self.positions[members])
+
+    def with_any(self, members: Mask) -> Mask:
+        return self.keeping(members).sizes > 0
+
+    def split_by_row(self) -> tuple["Groups", "Groups"]:
+        """A group for each member, and those groups gathered under these."""
+        return Groups(np.arange(self.bounds[-1] + 1), self.among), Groups(self.bounds)
+
+    def split_by_key(self, keys: pa.Array) -> tuple["Groups", "Groups"]:
+        """The same for each key within a group, in the order of first appearance."""
+        codes = keys.dictionary_encode(null_encoding="encode").indices.to_numpy()
+        _, firsts, subgroups = np.unique(self.owners * len(keys) + codes, return_index=True, return_inverse=True)
+        order = np.argsort(firsts[subgroups], kind="stable")
+        sizes = np.bincount(subgroups)[np.argsort(firsts)]
+        inner = Groups.of_sizes(sizes, self.positions[order])
+        return inner, Groups(np.searchsorted(np.sort(firsts), self.bounds))
+
+
+def reduce(values: pa.Array, groups: Groups, take: Take | None) -> tuple[pa.Array, Positions]:
+    """One value for each group, skipping nulls. Without `take`, also the members that disagree with it."""
+    nobody = np.zeros(0, np.int64)
+    if groups.are_singles and take != "count":
+        return values, nobody
+    members = filled(values)
+    groups, values = groups.keeping(members), values.drop_null()
+    if take == "count":
+        return pa.array(groups.sizes), nobody
+    if take == "sum":
+        exact = values.cast(pa.decimal128(38, 0)) if pa.types.is_integer(values.type) else values
+        return _aggregate(exact, groups, take), nobody
+    ends = groups.bounds[1:] - 1 if take == "last" else groups.bounds[:-1]
+    chosen = values.take(pa.array(ends, mask=groups.sizes == 0))
+    if take in ("first", "last"):
+        return chosen, nobody
+    comparable = as_text(values) if pa.types.is_list(values.type) else values
+    differing = is_true(pc.not_equal(comparable, comparable.take(ends[groups.owners])))
+    if take and differing.any():
+        return _aggregate(values, groups, take), nobody
+    return chosen, np.flatnonzero(members)[differing]
+
+
+def _aggregate(values: pa.Array, groups: Groups, function: str) -> pa.Array:
+    table = pa.table({"owner": groups.owners, "value": values})
+    totals = table.group_by("owner", use_threads=False).aggregate([("value", function)])
+    places = pc.index_in(pa.array(np.arange(len(groups))), totals["owner"].combine_chunks())
+    return totals[f"value_{function}"].combine_chunks().take(places)

@@ -1,0 +1,74 @@
+"""One document's job, with all that can be known before a row is read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from feeds.base.settings import Json
+from feeds.engine.evaluator import columns_of
+from feeds.engine.mapping import Grouped, Mapping, Term
+from feeds.engine.rows import Request, column_key
+from feeds.engine.shape import Shape
+from feeds.engine.time_style import TimeStyle
+from feeds.engine.window import Window
+
+
+@dataclass(frozen=True)
+class Plan:
+    mapping: Mapping
+    schema: Json
+    zone: ZoneInfo
+    window: Window | None = None  # None takes every row
+    time_style: TimeStyle = field(default_factory=TimeStyle)
+    # Fields that the run itself fills, such as the time of export. The fingerprint ignores them.
+    stamps: Json = field(default_factory=dict)
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(self.schema)
+
+    @property
+    def wants_changes(self) -> bool:
+        return self.window is not None and self.window.end is None
+
+    @property
+    def time(self) -> Term | None:
+        """What places a row in the window."""
+        if self.window is None:
+            return None
+        return self.mapping.changed if self.wants_changes else self.mapping.day
+
+    @property
+    def places_whole_records(self) -> bool:
+        by_day = self.mapping.day is not None and self.mapping.day.take is not None
+        return bool(self.window and self.mapping.keys and (self.wants_changes or by_day))
+
+    def _uses(self) -> Iterator[tuple[str, str]]:
+        """Each use of a column, with the field or setting that uses it."""
+        nodes: list[tuple[str, Grouped]] = [*self.mapping.walk(), ("", self.mapping)]
+        for path, node in nodes:
+            if isinstance(node, Term):
+                yield from ((column, path) for column in columns_of(node))
+            yield from ((column, path or "each") for key in node.keys for column in columns_of(key))
+            if node.where:
+                yield from ((column, path or "where") for column in columns_of(Term(sql=node.where)))
+        if self.time:
+            yield from ((column, self.time_setting) for column in columns_of(self.time))
+
+    @property
+    def time_setting(self) -> str:
+        return "changed" if self.wants_changes else "day"
+
+    @cached_property
+    def field_by_column(self) -> dict[str, str]:
+        return {column_key(column): path for column, path in reversed(list(self._uses()))}
+
+    @cached_property
+    def request(self) -> Request:
+        columns = tuple({column_key(column): column for column, _ in self._uses()}.values())
+        keys = self.mapping.keys if self.places_whole_records else []
+        key_columns = tuple(key.column for key in keys if key.column)
+        # A source cannot tell which rows belong together when that takes an expression.
+        time_column = self.time.column if self.time and len(key_columns) == len(keys) else None
+        return Request(columns, self.zone, self.window, time_column, key_columns)

@@ -1,0 +1,58 @@
+"""The locked DuckDB in which users' SQL runs. It reaches no file, network or variable: rows are handed in."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from zoneinfo import ZoneInfo
+
+import duckdb
+import pyarrow as pa
+
+from feeds.base.errors import Failure, Side
+
+MEMORY_LIMIT = "512MB"
+NO_DOWNLOADS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+
+# DuckDB divides in binary floating point, where 2.01 / 2 rounds down. Its first 15 digits are sound.
+MACROS = """
+    create macro exact(x) as cast(printf('%.15g', x::double) as decimal(38, 15));
+    create macro "/"(a, b) as exact(system.main."/"(a, b));
+"""
+
+
+def locked_connection(zone: ZoneInfo) -> duckdb.DuckDBPyConnection:
+    limits = {"threads": "1", "memory_limit": MEMORY_LIMIT, "temp_directory": ""}
+    connection = duckdb.connect(config={**NO_DOWNLOADS, **limits, "python_enable_replacements": "false"})
+    connection.execute("set TimeZone = ?", [zone.key])
+    connection.execute(MACROS + "set enable_external_access = false; set lock_configuration = true")
+    return connection
+
+
+@contextmanager
+def time_limit(connection: duckdb.DuckDBPyConnection, seconds: float, what: str) -> Iterator[None]:
+    """Stop the block's SQL when it runs too long or needs too much memory."""
+    timer = threading.Timer(seconds, connection.interrupt)
+    timer.start()
+    try:
+        yield
+    except duckdb.InterruptException as error:
+        raise Failure(Side.MAPPING, f"{what} ran for over {seconds:g} seconds.", "Simplify it.") from error
+    except duckdb.OutOfMemoryException as error:
+        raise Failure(Side.MAPPING, f"{what} needs over {MEMORY_LIMIT} of memory.", "Simplify it.") from error
+    finally:
+        timer.cancel()
+
+
+class ArrowStream:
+    """Hides that the data is pyarrow's, for which DuckDB would load the slow-starting dataset module."""
+
+    def __init__(self, data: pa.Table | pa.RecordBatchReader) -> None:
+        self._data = data
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._data.__arrow_c_stream__()
+
+
+def reason(error: duckdb.Error) -> str:
+    """DuckDB's message, without its class and the echo of our own query."""
+    return str(error).splitlines()[0].partition("Error: ")[2] or str(error)

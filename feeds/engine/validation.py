@@ -1,0 +1,116 @@
+"""Checks lines against the partner's JSON Schema, and says in plain words what is wrong."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import jsonschema_rs
+
+from feeds.base.errors import Refused
+from feeds.base.settings import Json
+from feeds.engine.mapping import field_path
+from feeds.engine.report import shorten
+
+MAX_VIOLATIONS = 50  # for each line
+TYPE_WORDS = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "an object",
+    "null": "null",
+}
+LIMIT_WORDS = {
+    "minimum": "must be at least {}",
+    "maximum": "must be at most {}",
+    "exclusiveMinimum": "must be more than {}",
+    "exclusiveMaximum": "must be less than {}",
+    "multipleOf": "must be a multiple of {}",
+    "minLength": "must have at least {} character(s)",
+    "maxLength": "must have at most {} character(s)",
+    "minItems": "must have at least {} item(s)",
+    "maxItems": "must have at most {} item(s)",
+    "minProperties": "must have at least {} field(s)",
+    "pattern": "must match the pattern {}",
+    "format": "must be a valid {}",
+    "const": "must be {}",
+}
+
+_ANY_JSON = jsonschema_rs.JsonTextValidator({})
+
+
+def well_formed(text: str) -> bool:
+    try:
+        return _ANY_JSON.is_valid(text)
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True)
+class Violation:
+    steps: Sequence[str | int]
+    cause: str
+    value: str | None = None
+
+    @property
+    def field(self) -> str:
+        return reduce(
+            lambda path, step: field_path(path, step) if isinstance(step, str) else f"{path}[]",
+            self.steps,
+            "",
+        )
+
+
+class Validator:
+    def __init__(self, schema: Json) -> None:
+        try:
+            self._compiled = jsonschema_rs.JsonTextValidator(
+                schema,
+                validate_formats=True,
+                offline=True,
+                pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            fix = "Check its patterns, and that each $ref points inside the schema itself."
+            raise Refused(f"The schema cannot be used: {str(error).splitlines()[0]}.", fix) from error
+
+    def failing(self, lines: Sequence[bytes]) -> list[int]:
+        """The positions of the lines that are not valid."""
+        is_valid = self._compiled.is_valid
+        try:
+            return [position for position, line in enumerate(lines) if not is_valid(line)]
+        except ValueError:
+            return [position for position, line in enumerate(lines) if self.explain(line)]
+
+    def explain(self, line: bytes) -> list[Violation]:
+        try:
+            errors = self._compiled.iter_errors(line)
+            return [found for error, _ in zip(errors, range(MAX_VIOLATIONS), strict=False) for found in _explain(error)]
+        except ValueError:
+            return [Violation([], "is not one JSON value in UTF-8", shorten(line.decode(errors="replace").strip()))]
+
+
+def _explain(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
+    steps, keyword, detail = error.instance_path, error.kind.name, error.kind.value
+    if keyword == "required":
+        yield Violation([*steps, detail], "is required, but is missing or empty")
+    elif keyword in ("additionalProperties", "unevaluatedProperties"):
+        yield from (Violation([*steps, name], "is not a field that the partner allows") for name in detail)
+    else:
+        value = error.instance
+        shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        yield Violation(steps, _cause(keyword, detail), shorten(shown))
+
+
+def _cause(keyword: str, detail: object) -> str:
+    if keyword in LIMIT_WORDS:
+        return LIMIT_WORDS[keyword].format(detail)
+    if keyword == "type" and isinstance(detail, list):
+        return f"must be {' or '.join(TYPE_WORDS[name] for name in detail)}"
+    if keyword == "enum" and isinstance(detail, list):
+        return shorten(f"must be one of: {', '.join(map(str, detail))}") or ""
+    if keyword in ("anyOf", "oneOf"):
+        return "must have one of the forms that the partner allows"
+    return f"breaks the schema's `{keyword}` rule"
