@@ -1,0 +1,9 @@
+"""Partners' contracts. A new partner is one folder and one line here."""
+
+from feeds.base.settings import Registry
+from feeds.partners.base import Partner
+
+PARTNERS: Registry[Partner] = Registry(
+    "partner",
+    eram="feeds.partners.eram:PARTNER",
+)

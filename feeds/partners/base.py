@@ -1,0 +1,52 @@
+"""What a partner's profile says."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+
+from feeds.base.settings import Json, Registry
+from feeds.engine.time_style import TimeStyle
+from feeds.partners.route import Occasion, Route
+
+
+class Correction(StrEnum):
+    """How a partner wants a delivery put right."""
+
+    REPLACE = "replace"
+    NEW_VERSION = "new_version"
+    NEW_TIMESTAMP = "new_timestamp"
+
+
+@dataclass(frozen=True)
+class RecordType:
+    title: str
+    schema_file: Path
+    # Shown wherever the schema is, when it is not simply the partner's own.
+    caveat: str = ""
+
+    @cached_property
+    def schema(self) -> Json:
+        schema: Json = json.loads(self.schema_file.read_bytes())
+        return schema
+
+
+@dataclass(frozen=True)
+class Partner:
+    title: str
+    record_types: Mapping[str, RecordType]
+    routes: Registry[type[Route]]  # the first is the default
+    naming: str
+    part_size: str | None = None
+    correction: Correction = Correction.REPLACE
+    time_style: TimeStyle = field(default_factory=TimeStyle)
+
+    def stamps(self, record_type: str, occasion: Occasion) -> Json:
+        """Fields that the run fills in every record."""
+        return {}
+
+    def name_values(self, record_type: str, occasion: Occasion) -> Json:
+        """What a naming scheme can use, besides the part's number."""
+        return {"type": record_type, "feed": occasion.feed, "date": occasion.date, "time": occasion.started}

@@ -1,0 +1,80 @@
+"""A route is how a partner gets its files. It owns deliver, verify and notify."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import ClassVar, Protocol
+
+from feeds.base.host import Host
+from feeds.base.settings import Json, Settings
+from feeds.destinations.base import Destination, Outgoing, Verdict
+from feeds.partners.naming import Names
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """What names and stamps can say about a run. A retry keeps all of it."""
+
+    feed: str
+    date: date  # the business date, or the local date of a delivery that is due at a moment
+    started: datetime  # in UTC
+    is_delta: bool = False
+    is_test: bool = False
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """One document's files."""
+
+    record_type: str
+    files: Sequence[Outgoing]
+    names: Names  # every name that a part of this document could have in this delivery
+
+
+@dataclass(frozen=True)
+class Shipment:
+    occasion: Occasion
+    parcels: Sequence[Parcel]
+    destination: Destination | None
+    host: Host
+    replaces: bool  # whether the partner's rule is that these files take the place of the earlier ones
+    earlier_names: Sequence[str]  # what earlier runs of the delivery put, or meant to put, in this destination
+
+    @property
+    def files(self) -> list[Outgoing]:
+        return [file for parcel in self.parcels for file in parcel.files]
+
+
+class Journal(Protocol):
+    """A route's line to the run. Call it only from the thread that called the route.
+
+    Each method raises when the worker has lost the run, or the run was cancelled.
+    """
+
+    def before_write(self) -> None:
+        """Call before each change that the partner could see."""
+
+    def note(self, text: str) -> None:
+        """Add a line to the run's timeline."""
+
+    def verified(self, file: Outgoing, verdict: Verdict) -> None: ...
+
+    def recall(self, step: str) -> Json | None:
+        """What an earlier attempt of this run recorded for a step."""
+
+    def record(self, step: str, outcome: Json) -> None: ...
+
+
+class Route(Settings, ABC):
+    title: ClassVar[str]
+    needs_destination: ClassVar[bool] = True
+    kind: str
+
+    @abstractmethod
+    def deliver(self, shipment: Shipment, journal: Journal) -> None:
+        """Return only when the partner has it all. It is called again after a failure, and must resume."""
+
+    def inspect(self, shipment: Shipment) -> list[str]:
+        """What is no longer as it was delivered, where the route can tell."""
+        return []

@@ -1,0 +1,15 @@
+"""Where rows come from. A new kind is one module and one line here."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from feeds.base.settings import Registry
+from feeds.sources.base import Source
+
+SOURCES: Registry[type[Source]] = Registry(
+    "kind of source",
+    files="feeds.sources.files:Files",
+)
+
+AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(SOURCES.build)]
