@@ -1,0 +1,128 @@
+"""Saving customers, sources, connections and feeds."""
+
+import json
+
+from django.db import transaction
+from django.utils import timezone
+
+from feeds.actions.actor import Actor, Right
+from feeds.actions.audit import audit, changed_settings, differences
+from feeds.actions.versions import revise, revise_all
+from feeds.base.errors import Invalid, at
+from feeds.definition.frozen import narrow
+from feeds.definition.settings import ConnectionSettings, CustomerSettings, Definition, FeedSettings
+from feeds.models import Connection, Credential, Customer, Feed, Source
+from feeds.models.credentials import connection_owner, source_owner
+from feeds.sources import base as sources
+
+
+@transaction.atomic
+def apply_definition(actor: Actor, definition: Definition) -> list[Feed]:
+    """Create or replace all that the definition names, or nothing. Returns its feeds."""
+    customer = _store_customer(actor, definition)
+    for name, source in definition.sources.items():
+        _store_source(actor, customer, name, source)
+    feeds = []
+    for name, given in definition.connections.items():
+        with at("connections", name):
+            connection = _store_connection(actor, customer, name, narrow(given, ConnectionSettings))
+            for feed_name, settings in given.feeds.items():
+                with at("feeds", feed_name):
+                    feeds.append(_store_feed(actor, connection, feed_name, settings))
+    revise_all(actor, customer)
+    for feed in feeds:
+        feed.refresh_from_db()
+    return feeds
+
+
+@transaction.atomic
+def save_customer(actor: Actor, settings: CustomerSettings) -> Customer:
+    customer = _store_customer(actor, settings)
+    revise_all(actor, customer)
+    return customer
+
+
+@transaction.atomic
+def save_source(actor: Actor, customer: Customer, name: str, settings: sources.Source) -> Source:
+    source = _store_source(actor, customer, name, settings)
+    revise_all(actor, customer)
+    return source
+
+
+@transaction.atomic
+def save_connection(actor: Actor, customer: Customer, name: str, settings: ConnectionSettings) -> Connection:
+    connection = _store_connection(actor, customer, name, settings)
+    revise_all(actor, customer)
+    return connection
+
+
+@transaction.atomic
+def save_feed(actor: Actor, connection: Connection, name: str, settings: FeedSettings) -> Feed:
+    feed = _store_feed(actor, connection, name, settings)
+    revise(actor, [feed])
+    return feed
+
+
+def _store_customer(actor: Actor, settings: CustomerSettings) -> Customer:
+    actor.require(Right.CONFIGURE)
+    customer = Customer.objects.select_for_update(no_key=True).filter(slug=settings.customer).first()
+    if not customer and not settings.timezone:
+        raise Invalid((("timezone",), "A new customer needs a time zone, such as Europe/London."))
+    before = {"name": customer.name, "timezone": customer.timezone} if customer else {}
+    after = {"name": settings.customer} | before | settings.model_dump(include={"name", "timezone"}, exclude_none=True)
+    if not customer or after != before:
+        customer, created = Customer.objects.update_or_create(slug=settings.customer, defaults=after)
+        audit(actor, f"{_verb(created)} the customer", customer.slug, customer, list(differences(before, after)))
+        _look_again(customer=customer)
+    return customer
+
+
+def _store_source(actor: Actor, customer: Customer, name: str, settings: sources.Source) -> Source:
+    actor.require(Right.CONFIGURE, customer)
+    earlier = Source.objects.filter(customer=customer, name=name).first()
+    changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
+    stored = {"declared": settings.declared(), "retired_at": None}
+    source, created = Source.objects.update_or_create(customer=customer, name=name, defaults=stored)
+    Credential.keep(customer, source_owner(name), settings)
+    if changes:
+        audit(actor, f"{_verb(created)} the source", f"{customer.slug}/{name}", customer, changes)
+    return source
+
+
+def _store_connection(actor: Actor, customer: Customer, name: str, settings: ConnectionSettings) -> Connection:
+    actor.require(Right.CONFIGURE, customer)
+    earlier = Connection.objects.filter(customer=customer, name=name).first()
+    if earlier and earlier.partner != settings.partner and earlier.feeds.exclude(deliveries=None).exists():
+        raise Invalid((("partner",), "A connection that has deliveries keeps its partner. Make a new one."))
+    changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
+    stored = {"declared": settings.declared(), "partner": settings.partner, "retired_at": None}
+    connection, created = Connection.objects.update_or_create(customer=customer, name=name, defaults=stored)
+    Credential.keep(customer, connection_owner(name), settings)
+    if changes:
+        audit(actor, f"{_verb(created)} the connection", connection, customer, changes)
+    return connection
+
+
+def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedSettings) -> Feed:
+    actor.require(Right.CONFIGURE, connection.customer)
+    earlier = connection.feeds.filter(name=name).first()
+    if earlier and earlier.window != settings.window and earlier.deliveries.exists():
+        raise Invalid((("window",), "A feed that has deliveries keeps its window. Make a new one."))
+    before = earlier.declared if earlier else {}
+    stored = {"declared": settings.declared(), "retired_at": None}
+    feed, created = Feed.objects.update_or_create(
+        customer=connection.customer, connection=connection, name=name, defaults=stored
+    )
+    if json.dumps(before) != json.dumps(feed.declared):
+        audit(actor, f"{_verb(created)} the feed", feed, feed.customer, list(differences(before, feed.declared)))
+        _look_again(pk=feed.pk)
+    return feed
+
+
+def _look_again(**which: object) -> None:
+    """Have the next tick work out these feeds' schedules afresh."""
+    Feed.objects.filter(**which).exclude(next_start=None).update(next_start=timezone.now())
+
+
+def _verb(created: bool) -> str:
+    return "created" if created else "changed"

@@ -1,0 +1,101 @@
+"""Makes a run's files and archives them."""
+
+import tempfile
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from django.utils import timezone
+
+from feeds.actions.running.lease import Lease
+from feeds.actions.storage import archive
+from feeds.base.host import Host
+from feeds.base.units import to_duration, to_zone
+from feeds.definition.frozen import Frozen
+from feeds.definition.settings import Document
+from feeds.engine.generate import Output, generate
+from feeds.engine.parts import Packing
+from feeds.engine.plan import Plan
+from feeds.engine.window import Window
+from feeds.models import File, Result, Run
+from feeds.partners.route import Occasion
+from feeds.sources.base import Session
+
+
+def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
+    with lease.holding() as run:
+        run.started_at, run.changes_since = timezone.now(), _changes_since(run, frozen)
+        run.save()
+        run.results.all().delete()
+    made = []
+    with Session(frozen.sources, host) as session:
+        for document in frozen.content.documents:
+            lease.show(f"Reading {document.source} for {document.type}", always=True)
+            made.append(_archive(run, frozen, document, _generate(lease, frozen, document, session)))
+    with lease.holding():
+        for result, files in made:
+            result.save()
+            File.objects.bulk_create(files)
+            run.note(f"Read {result.tally.read:,} rows, and made {result.tally.records:,} valid {result.type} records.")
+        run.records = sum(result.tally.records for result, _ in made)
+        run.rejected_records = sum(result.tally.rejected_records for result, _ in made)
+        run.save()
+
+
+def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: datetime | None = None) -> Plan:
+    profile, zone = frozen.connection.profile, to_zone(frozen.timezone)
+    changes = Window(since) if since else None
+    window = Window.of_day(occasion.date, zone) if frozen.content.window == "day" else changes
+    stamps = profile.stamps(document.type, occasion)
+    return Plan(document, document.schema_for(profile), zone, window, profile.time_style, stamps)
+
+
+def _changes_since(run: Run, frozen: Frozen) -> datetime | None:
+    """None asks for every record: with no live success yet, there is nothing to have changed since."""
+    if frozen.content.window != "changes" or run.is_test or run.is_dry:
+        return None
+    if run.delivery and run.delivery.delivered_run:
+        return run.delivery.delivered_run.changes_since
+    return run.feed.watermark and run.feed.watermark - to_duration(frozen.content.overlap)
+
+
+def _generate(lease: Lease, frozen: Frozen, document: Document, session: Session) -> Output:
+    run = lease.run
+    names = frozen.names(document, run.occasion)
+    return generate(
+        plan_for(frozen, document, run.occasion, run.changes_since),
+        session.reader(document.source),
+        Path(tempfile.mkdtemp(dir=session.host.scratch)),
+        Packing(names.is_gzipped, frozen.part_size if names.has_parts else None),
+        lambda tally: lease.show(f"{document.type}: {tally.read:,} rows read, {tally.records:,} records valid"),
+    )
+
+
+def _archive(run: Run, frozen: Frozen, document: Document, output: Output) -> tuple[Result, list[File]]:
+    # A folder for each attempt, so that a worker that has lost its lease overwrites nothing.
+    folder = f"{run.feed}/{run.date}/run-{run.pk}-{run.attempts}/{document.type}"
+    names = frozen.names(document, run.occasion)
+    result = Result(
+        customer=run.customer,
+        run=run,
+        type=document.type,
+        counts=asdict(output.tally),
+        found=[asdict(finding) for finding in output.findings],
+        filled=output.filled,
+        fingerprint=output.fingerprint,
+        rejects_path=archive(output.rejects.path, f"{folder}/rejects.jsonl.gz") if output.rejects else "",
+    )
+    files = [
+        File(
+            customer=run.customer,
+            result=result,
+            name=names.of_part(number),
+            archive_path=archive(part.path, f"{folder}/part-{number}.jsonl{'.gz' if names.is_gzipped else ''}"),
+            records=part.records,
+            raw_size=part.raw_size,
+            size=part.size,
+            sha256=part.sha256,
+        )
+        for number, part in enumerate(output.parts)
+    ]
+    return result, files

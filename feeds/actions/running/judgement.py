@@ -1,0 +1,60 @@
+"""Whether what a run made may leave."""
+
+from collections.abc import Sequence
+
+from feeds.base.errors import Failure, FeedportError, Side
+from feeds.base.units import to_share
+from feeds.definition.settings import Content
+from feeds.models import Purpose, Result, Run
+
+
+def check_rejects(results: Sequence[Result], content: Content) -> None:
+    for result in results:
+        tally = result.tally
+        total = tally.records + tally.rejected_records
+        if tally.rejected_records > to_share(content.allow_rejects) * total:
+            example = result.findings[0].samples[0]
+            allowed = f", and the feed allows {content.allow_rejects}" if to_share(content.allow_rejects) else ""
+            raise Failure(
+                Side.SOURCE if tally.records or example.column else Side.MAPPING,
+                f"{tally.rejected_records:,} of {total:,} {result.type} records were rejected{allowed}. "
+                f"For example, {example.describe()}",
+                "Mend the rows or the mapping, then re-export.",
+            )
+
+
+def is_skipped(run: Run, content: Content) -> bool:
+    """Whether there is nothing to send, and nothing that the partner should stop having."""
+    earlier = earlier_delivery(run, content)
+    if run.records or (earlier and earlier.records):
+        return False
+    if run.changes_since or content.on_empty == "skip":
+        return True
+    return run.purpose == Purpose.BACKFILL and content.on_empty == "hold" and not run.released_by
+
+
+def suspicion(run: Run, results: Sequence[Result], content: Content) -> FeedportError | None:
+    """Why a person must look before this is sent."""
+    if run.released_by:
+        return None
+    earlier = earlier_delivery(run, content)
+    before = {result.type: result.tally.records for result in earlier.results.all()} if earlier else {}
+    for result in results:
+        now, then = result.tally.records, before.get(result.type, 0)
+        if now * 2 < then:
+            message = f"{result.type} has shrunk by more than half, from {then:,} records to {now:,}."
+            return FeedportError(message, "Check the source and re-export, or release it if this is right.")
+        if not now and content.on_empty == "hold" and not run.changes_since:
+            message = f"There are no {result.type} records{f' for {run.date}' if content.window == 'day' else ''}."
+            return FeedportError(message, "Re-export once the rows have arrived, or release it to send it empty.")
+    return None
+
+
+def earlier_delivery(run: Run, content: Content) -> Run | None:
+    """The delivered run whose place this one would take."""
+    if run.delivery and run.delivery.delivered_run:
+        return run.delivery.delivered_run
+    if content.window != "all":
+        return None
+    last = run.feed.deliveries.exclude(delivered_run=None).order_by("moment").last()
+    return last.delivered_run if last else None

@@ -1,0 +1,146 @@
+"""Claiming runs. A worker renews its lease while it lives, and can record nothing without it."""
+
+import logging
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
+from django.utils import timezone
+
+from feeds.actions.actor import FEEDPORT
+from feeds.actions.status import lock_feed, move, refresh_status
+from feeds.base.errors import Failure, Side
+from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
+
+logger = logging.getLogger(__name__)
+MAX_LOST_ATTEMPTS = 3
+RECHECK_AFTER = timedelta(minutes=5)
+SECONDS_BETWEEN_STEPS = 0.5
+
+
+class LeaseLost(Exception):
+    """The run was cancelled, or given to another worker."""
+
+
+def ready_runs() -> QuerySet[Run]:
+    """The runs that a worker may take, most urgent first."""
+    # One at a time for `all` and `changes` feeds, whose deliveries must arrive in order.
+    feed_is_busy = Exists(Run.objects.filter(feed=OuterRef("feed"), status=RunStatus.RUNNING).exclude(delivery=None))
+    is_stopped = Q(feed__connection__stage=Stage.PAUSED, purpose=Purpose.SCHEDULED, writing_since=None)
+    return (
+        Run.objects.filter(status__in=[RunStatus.QUEUED, RunStatus.WAITING], next_attempt_at__lte=timezone.now())
+        .filter(Q(delivery__moment=None) | ~feed_is_busy)
+        .exclude(is_stopped)
+        .order_by(
+            Case(When(purpose=Purpose.BACKFILL, then=1), default=0),
+            F("delivery__due_at").asc(nulls_first=True),  # with no deadline, a person is waiting for it
+            "pk",
+        )
+    )
+
+
+def claim(run_id: int | None = None) -> "Lease | None":
+    """Take the most urgent run, or one run in particular."""
+    ready = ready_runs().filter(pk=run_id) if run_id else ready_runs()
+    while candidate := ready.values_list("pk", "feed").first():
+        with transaction.atomic():
+            lock_feed(candidate[1])
+            if run := ready_runs().filter(pk=candidate[0]).first():
+                run.status, run.step, run.attempts = RunStatus.RUNNING, "Starting", run.attempts + 1
+                run.lease, run.lease_until = uuid.uuid4(), timezone.now() + settings.LEASE
+                run.save()
+                run.note("Started." if run.attempts == 1 else f"Started attempt {run.attempts}.")
+                if run.delivery:
+                    refresh_status(run.delivery)
+                return Lease(run)
+    return None
+
+
+def reclaim_lost_runs() -> None:
+    lost = Run.objects.filter(status=RunStatus.RUNNING, lease_until__lt=timezone.now())
+    for run_id, feed_id in lost.values_list("pk", "feed"):
+        with transaction.atomic():
+            lock_feed(feed_id)
+            if run := lost.select_for_update().filter(pk=run_id).first():
+                _reclaim(run)
+
+
+def _reclaim(run: Run) -> None:
+    run.lost_attempts += 1
+    if run.writing_since:
+        ask_for_recheck(run, RECHECK_AFTER)
+    if run.lost_attempts < MAX_LOST_ATTEMPTS or (run.delivery and run.delivery.is_partly_replaced):
+        move(run, RunStatus.QUEUED, "The worker was lost. Queued again.")
+    else:
+        message = f"The worker was lost {run.lost_attempts} times during this run."
+        move(
+            run,
+            RunStatus.FAILED,
+            "Failed.",
+            Failure(Side.FEEDPORT, message, "Check the workers' memory and logs."),
+        )
+
+
+def ask_for_recheck(run: Run, after: timedelta = timedelta()) -> None:
+    """A lease does not fence a bucket: a worker that has lost it may still be writing."""
+    Delivery.objects.filter(pk=run.delivery_id or 0).update(recheck_at=timezone.now() + after)
+
+
+class Lease:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.token = run.lease
+        self.watch: Callable[[str], None] | None = None
+        self._last_step = 0.0
+
+    def renew(self, **changes: object) -> None:
+        ours = Run.objects.filter(pk=self.run.pk, lease=self.token)
+        if not ours.update(lease_until=timezone.now() + settings.LEASE, **changes):
+            raise LeaseLost
+
+    @contextmanager
+    def holding(self) -> Iterator[Run]:
+        """A transaction in which the run is certain to be ours."""
+        with transaction.atomic():
+            lock_feed(self.run.feed_id)
+            self.renew()
+            self.run.refresh_from_db(fields=["lease_until", "step"])
+            yield self.run
+
+    def show(self, step: str, *, always: bool = False) -> None:
+        """Tell whoever is watching what the run is doing."""
+        if self.watch:
+            self.watch(step)
+        if always or time.monotonic() - self._last_step > SECONDS_BETWEEN_STEPS:
+            self._last_step = time.monotonic()
+            self.renew(step=step[:200])
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        done = threading.Event()
+        thread = threading.Thread(target=self._renew_until, args=[done], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
+
+    def _renew_until(self, done: threading.Event) -> None:
+        while not done.wait(settings.LEASE.total_seconds() / 4):
+            try:
+                with FEEDPORT.scope():
+                    self.renew()
+            except LeaseLost:
+                return
+            except DatabaseError:
+                logger.warning("The lease of %s could not be renewed.", self.run)
+            finally:
+                connection.close()

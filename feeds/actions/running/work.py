@@ -1,0 +1,159 @@
+"""A worker's loop, and one attempt at a run from its claim to its record."""
+
+import logging
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import Error as DatabaseError
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from feeds.actions.restore import recheck
+from feeds.actions.running import judgement, outcomes
+from feeds.actions.running.lease import (
+    RECHECK_AFTER,
+    Lease,
+    LeaseLost,
+    ask_for_recheck,
+    claim,
+    reclaim_lost_runs,
+)
+from feeds.actions.running.shipping import ship
+from feeds.actions.status import move
+from feeds.actions.storage import host_for, scratch_root
+from feeds.actions.wake import wake_workers
+from feeds.base.errors import Failure, FeedportError, Refused, Side
+from feeds.base.host import Host
+from feeds.definition.frozen import Frozen
+from feeds.models import Delivery, Run, RunStatus
+from feeds.models.runs import UNFINISHED
+
+logger = logging.getLogger(__name__)
+SHIFT_SECONDS = 30  # then the task ends, so that a worker that is asked to stop can
+
+
+def work() -> None:
+    """Do the most urgent run, then the next."""
+    _sweep_scratch()
+    end = time.monotonic() + SHIFT_SECONDS
+    while time.monotonic() < end:
+        if lease := claim():
+            attempt(lease)
+        elif not _recheck_one():
+            return
+    wake_workers()
+
+
+def work_on(run: Run, watch: Callable[[str], None] | None = None) -> None:
+    """Do one attempt at a run here, or follow the worker that has it."""
+    while run.status in (RunStatus.QUEUED, RunStatus.RUNNING):
+        reclaim_lost_runs()
+        if lease := claim(run.pk):
+            lease.watch = watch
+            attempt(lease)
+        else:
+            if watch:
+                watch(run.step or "Waiting for its turn")
+            time.sleep(0.25)
+        run.refresh_from_db()
+
+
+def attempt(lease: Lease) -> None:
+    run = lease.run
+    try:
+        with lease.kept_alive():
+            try:
+                _attempt(lease)
+            except (LeaseLost, DatabaseError):
+                raise
+            except Exception as error:
+                failure = _as_failure(error, run)
+                with lease.holding():
+                    outcomes.record_failure(run, failure)
+    except LeaseLost:
+        logger.warning("%s is no longer this worker's.", run)
+        if run.writing_since:
+            ask_for_recheck(run)
+
+
+def _attempt(lease: Lease) -> None:
+    run = lease.run
+    frozen = run.version.frozen_with_secrets()
+    with host_for(run.customer, f"run-{lease.token}") as host:
+        if run.generated_at or _generate_and_judge(lease, frozen, host):
+            ship(lease, frozen, host)
+            with lease.holding():
+                outcomes.record_delivered(run)
+
+
+def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
+    """Whether there are now files that may be sent. If not, the run has ended."""
+    from feeds.actions.running.generation import (
+        generate_files,  # the engine is slow to load, and ticks need none
+    )
+
+    generate_files(lease, frozen, host)
+    results = list(lease.run.results.all())
+    judgement.check_rejects(results, frozen.content)
+    with lease.holding() as run:
+        if run.is_dry:
+            outcomes.record_valid(run)
+        elif judgement.is_skipped(run, frozen.content):
+            move(run, RunStatus.SKIPPED, "There are no records, so nothing was sent.")
+        else:
+            run.generated_at = timezone.now()
+            run.save()
+            if why := judgement.suspicion(run, results, frozen.content):
+                move(run, RunStatus.HELD, "Held for a person to look at.", why)
+        return run.status == RunStatus.RUNNING
+
+
+def _as_failure(error: Exception, run: Run) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, Refused):
+        return Failure(Side.MAPPING, error.message, error.fix)
+    if isinstance(error, OSError):
+        message = f"The worker could not use its disk: {error.strerror or type(error).__name__}."
+        return Failure(Side.FEEDPORT, message, "Check its free space and rights.", retry=True)
+    if isinstance(error, MemoryError):
+        return Failure(
+            Side.FEEDPORT, "The run needs more memory than a worker has.", "Check the mapping's expressions."
+        )
+    logger.error("%s met a fault in Feedport.", run, exc_info=error)
+    return Failure(Side.FEEDPORT, "Feedport met a fault of its own.", f"The worker's log has the details of {run}.")
+
+
+def rechecks_due() -> QuerySet[Delivery]:
+    return Delivery.objects.filter(recheck_at__lte=timezone.now()).exclude(latest_run__status__in=UNFINISHED)
+
+
+def _recheck_one() -> bool:
+    delivery = rechecks_due().first()
+    if not delivery:
+        return False
+    # Put off rather than cleared, so that it is not forgotten if this worker dies.
+    later = timezone.now() + RECHECK_AFTER
+    if rechecks_due().filter(pk=delivery.pk).update(recheck_at=later):
+        try:
+            recheck(delivery)
+        except FeedportError as error:
+            logger.warning("%s could not be checked again: %s", delivery, error)
+            if isinstance(error, Failure) and error.retry:
+                return True
+        Delivery.objects.filter(pk=delivery.pk, recheck_at=later).update(recheck_at=None)
+    return True
+
+
+def _sweep_scratch() -> None:
+    """Remove what killed workers left."""
+    folders = list(scratch_root().glob("*"))  # before the leases are read, since a folder comes after its lease
+    in_use = {f"run-{token}" for token in Run.objects.filter(status=RunStatus.RUNNING).values_list("lease", flat=True)}
+    long_ago = time.time() - timedelta(days=1).total_seconds()
+    for folder in folders:
+        with suppress(FileNotFoundError):
+            if folder.name not in in_use and (folder.name.startswith("run-") or folder.stat().st_mtime < long_ago):
+                shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,99 @@
+"""A connection's way from Draft to Live, and the gate before it."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from feeds.actions.actor import Actor, Right
+from feeds.actions.audit import audit
+from feeds.actions.versions import start_schedule
+from feeds.base.errors import Refused
+from feeds.models import Connection, Customer, Feed, RunStatus, Stage
+
+
+@dataclass(frozen=True)
+class Item:
+    """One line of the go-live checklist. `detail` is the evidence, or what is missing."""
+
+    title: str
+    is_met: bool
+    detail: str
+
+
+def checklist(connection: Connection) -> list[Item]:
+    feeds = list(connection.feeds.filter(retired_at=None).select_related("latest"))
+    tests = [_tested(feed) for feed in feeds] or [Item("A feed", False, "The connection has no feed. Add one.")]
+    confirmed = f"Confirmed by {connection.confirmed_by}." if connection.confirmed_at else ""
+    missing = "Record who at the partner confirmed the test files."
+    return [*tests, Item("The partner's confirmation", bool(confirmed), confirmed or missing)]
+
+
+def _tested(feed: Feed) -> Item:
+    run = feed.runs.filter(version=feed.latest, is_test=True, status=RunStatus.DELIVERED).order_by("pk").last()
+    if run:
+        return Item(
+            f"Test run of {feed.name}",
+            True,
+            f"Run {run.pk} delivered {run.records:,} records on {feed.latest}.",
+        )
+    return Item(f"Test run of {feed.name}", False, f"No test run of {feed} has delivered on {feed.latest}. Run one.")
+
+
+@transaction.atomic
+def record_confirmation(actor: Actor, connection: Connection, confirmed_by: str) -> None:
+    _lock(actor, connection)
+    if not 0 < len(confirmed_by.strip()) <= 200:
+        raise Refused("Say who at the partner confirmed the test files, in up to 200 characters.")
+    connection.confirmed_by, connection.confirmed_at = confirmed_by.strip(), timezone.now()
+    connection.save(update_fields=["confirmed_by", "confirmed_at"])
+    change = ("confirmed_by", None, connection.confirmed_by)
+    audit(actor, "recorded the partner's confirmation", connection, connection.customer, [change])
+
+
+@transaction.atomic
+def go_live(actor: Actor, connection: Connection, confirmed_by: str | None = None) -> None:
+    _lock(actor, connection)
+    if connection.has_gone_live:
+        raise Refused(f"{connection} has gone live already, and is {connection.stage}.")
+    if confirmed_by is not None:
+        record_confirmation(actor, connection, confirmed_by)
+    if missing := [item.detail for item in checklist(connection) if not item.is_met]:
+        raise Refused("\n- ".join([f"{connection} cannot go live yet:", *missing]))
+    connection.went_live_at = timezone.now()
+    _move(actor, connection, Stage.LIVE, "put live")
+    for feed in connection.feeds.filter(retired_at=None):
+        start_schedule(feed)
+
+
+@transaction.atomic
+def pause(actor: Actor, connection: Connection) -> None:
+    _lock(actor, connection)
+    if connection.stage != Stage.LIVE:
+        raise Refused("Only a live connection can be paused.")
+    _move(actor, connection, Stage.PAUSED, "paused")
+
+
+@transaction.atomic
+def resume(actor: Actor, connection: Connection) -> None:
+    """The schedule then catches up on the days of the pause."""
+    _lock(actor, connection)
+    if connection.stage != Stage.PAUSED:
+        raise Refused("Only a paused connection can be resumed.")
+    _move(actor, connection, Stage.LIVE, "resumed")
+
+
+def _lock(actor: Actor, connection: Connection) -> None:
+    """Changes to a customer's settings take turns, so that none slips in behind the gate."""
+    actor.require(Right.CONFIGURE, connection.customer)
+    Customer.objects.select_for_update(no_key=True).get(pk=connection.customer_id)
+    connection.refresh_from_db()
+    if connection.retired_at:
+        raise Refused(f"{connection} is retired.")
+
+
+def _move(actor: Actor, connection: Connection, stage: Stage, verb: str) -> None:
+    change = ("stage", connection.stage, stage)
+    connection.stage = stage
+    connection.save()
+    audit(actor, f"{verb} the connection", connection, connection.customer, [change])

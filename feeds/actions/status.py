@@ -1,0 +1,61 @@
+"""How runs end, and what that makes of their delivery. Call these with the feed locked."""
+
+from django.utils import timezone
+
+from feeds.base.errors import Failure, FeedportError
+from feeds.models import Delivery, DeliveryStatus, Feed, Run, RunStatus
+
+OPEN_TO_SUPERSEDE = (RunStatus.QUEUED, RunStatus.WAITING, RunStatus.HELD)
+STATUS_BY_RUN: dict[str, DeliveryStatus] = {
+    RunStatus.QUEUED: DeliveryStatus.PENDING,
+    RunStatus.RUNNING: DeliveryStatus.PENDING,
+    RunStatus.WAITING: DeliveryStatus.RETRYING,
+    RunStatus.HELD: DeliveryStatus.HELD,
+    RunStatus.DELIVERED: DeliveryStatus.DELIVERED,
+    RunStatus.SKIPPED: DeliveryStatus.SKIPPED,
+    RunStatus.FAILED: DeliveryStatus.FAILED,
+    RunStatus.CANCELLED: DeliveryStatus.CANCELLED,
+    RunStatus.SUPERSEDED: DeliveryStatus.SUPERSEDED,
+}
+
+
+def lock_feed(feed_id: int) -> Feed:
+    """Every change to a feed's runs and deliveries takes this lock first, so they take turns."""
+    return Feed.objects.select_for_update(no_key=True).get(pk=feed_id)
+
+
+def move(run: Run, status: RunStatus, note: str, why: FeedportError | None = None) -> None:
+    """Save a run in a status other than running."""
+    run.status, run.step, run.lease, run.lease_until = status, "", None, None
+    run.finished_at = None if run.is_unfinished else timezone.now()
+    if status not in (RunStatus.CANCELLED, RunStatus.SUPERSEDED):
+        # A message can quote data, and PostgreSQL's text holds no NUL.
+        run.message, run.fix = (why.message.replace("\0", "\\0"), why.fix.replace("\0", "\\0")) if why else ("", "")
+        run.side = why.side if isinstance(why, Failure) else ""
+    run.save()
+    run.note(note)
+    if run.delivery_id:
+        refresh_status(Delivery.objects.get(pk=run.delivery_id))
+
+
+def refresh_status(delivery: Delivery) -> None:
+    run = delivery.latest_run
+    assert run
+    if run.status in (RunStatus.CANCELLED, RunStatus.SUPERSEDED, RunStatus.SKIPPED):
+        run = delivery.delivered_run or run
+    if delivery.is_partly_replaced:
+        delivery.status = DeliveryStatus.PARTLY_REPLACED
+    elif run.status == RunStatus.DELIVERED and run.rejected_records:
+        delivery.status = DeliveryStatus.WITH_REJECTS
+    else:
+        delivery.status = STATUS_BY_RUN[run.status]
+    delivery.save(update_fields=["status"])
+
+
+def supersede_earlier_moments(delivery: Delivery) -> None:
+    """An `all` or `changes` feed has succeeded, so older data must never follow."""
+    earlier = delivery.feed.deliveries.filter(moment__lt=delivery.moment)
+    earlier.filter(is_partly_replaced=True).update(is_partly_replaced=False)
+    for older in earlier.filter(latest_run__status__in=[*OPEN_TO_SUPERSEDE, RunStatus.FAILED]):
+        assert older.latest_run
+        move(older.latest_run, RunStatus.SUPERSEDED, f"Superseded by {delivery.latest_run}.")

@@ -1,0 +1,135 @@
+"""What can be found wrong with a feed before any row is read."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+
+import jsonschema
+
+from feeds.base.errors import Invalid, Refused, at, suggest
+from feeds.base.settings import Json
+from feeds.definition.frozen import Frozen
+from feeds.definition.settings import Document
+from feeds.engine.expressions import parse_expression
+from feeds.engine.mapping import Grouped, Node, Term, field_path
+from feeds.engine.shape import Shape
+from feeds.engine.validation import Validator
+from feeds.partners.naming import overlap
+from feeds.partners.route import Occasion
+
+MAX_SCHEMA_SIZE = 2_000_000
+
+
+def check_feed(frozen: Frozen, name: str) -> None:
+    if frozen.connection.route.needs_destination and not frozen.connection.destination:
+        raise Refused("The connection has no destination.", "Give it one before it has feeds.")
+    for position, document in enumerate(frozen.content.documents):
+        with at("documents", position):
+            _check_document(document, frozen)
+    with at("naming"):
+        _check_naming(frozen, name)
+
+
+def _check_document(document: Document, frozen: Frozen) -> None:
+    types = frozen.connection.profile.record_types
+    if types and document.type not in types:
+        raise Invalid((("type",), f"The partner has no record type '{document.type}'. {suggest(document.type, types)}"))
+    with at("schema"):
+        if document.own_schema is not None:
+            check_schema(document.own_schema)
+        elif not types:
+            raise Refused("This partner has no schemas of its own.", "Give the JSON Schema of its records.")
+    for setting, window in (("day", "day"), ("changed", "changes")):
+        term = getattr(document, setting)
+        with at(setting):
+            if frozen.content.window == window and not term:
+                raise Refused(f"A `{window}` feed needs `{setting}`.", "Name the column that holds each row's time.")
+            if term:
+                _check_expressions(term)
+    _check_expressions(document)
+
+
+def _check_expressions(part: Term | Grouped) -> None:
+    for setting in ("sql", "where"):
+        if text := getattr(part, setting, None):
+            with at(setting):
+                parse_expression(text)
+    for key in getattr(part, "keys", []):
+        with at("each"):
+            _check_expressions(key)
+    for name, child in (getattr(part, "fields", None) or {}).items():
+        with at("fields", name):
+            _check_expressions(child)
+    for position, child in enumerate(getattr(part, "items", None) or []):
+        with at("items", position):
+            _check_expressions(child)
+
+
+def check_schema(schema: Json) -> None:
+    if len(json.dumps(schema)) > MAX_SCHEMA_SIZE:
+        raise Refused(f"The schema is over {MAX_SCHEMA_SIZE // 10**6} MB.")
+    Validator(schema)
+    try:
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise Invalid((tuple(error.absolute_path), f"This is not valid JSON Schema: {error.message}.")) from None
+
+
+def example_occasion(frozen: Frozen, feed: str, day: date = date(2024, 6, 13)) -> Occasion:
+    started = datetime(day.year, day.month, day.day, 5, tzinfo=UTC) + timedelta(days=1)
+    return Occasion(feed, day, started, is_delta=frozen.content.window == "changes")
+
+
+def _check_naming(frozen: Frozen, feed: str) -> None:
+    occasion, documents = example_occasion(frozen, feed), frozen.content.documents
+    for document in documents:
+        frozen.names(document, occasion).check()
+
+    def name_when(**changes: date) -> str:
+        return frozen.names(documents[0], replace(occasion, **changes)).of_part(0)  # type: ignore[arg-type]
+
+    other_days = [date(2024, 6, 14), date(2024, 7, 13), date(2025, 6, 13)]
+    if frozen.content.window == "day" and name_when() in [name_when(date=day) for day in other_days]:
+        raise Refused("Different days would get the same name.", "Add {date:%Y%m%d}.")
+    if frozen.content.window == "changes" and name_when() == name_when(started=occasion.started + timedelta(seconds=1)):
+        raise Refused("Each run's changes would overwrite those before.", "Add {time:%Y%m%d%H%M%S}.")
+    if frozen.content.part_size and not frozen.names(documents[0], occasion).has_parts:
+        raise Refused("`part_size` is set, but the names have no part number.", "Add {part:02d}.")
+    outlines = [frozen.names(document, occasion).outline() for document in documents]
+    if any(overlap(outline, other) for end, outline in enumerate(outlines) for other in outlines[:end]):
+        raise Refused("Two documents would get the same name.", "Add {type}, and use each type once.")
+
+
+def claimed_paths(frozen: Frozen, customer: str, feed: str) -> list[str]:
+    """Outlines of all the paths that a feed will ever write."""
+    address, occasion = frozen.address(customer), example_occasion(frozen, feed)
+    return [address + frozen.names(document, occasion).outline() for document in frozen.content.documents if address]
+
+
+def notices(frozen: Frozen) -> Iterator[str]:
+    """What deserves a look, though the feed can be saved."""
+    profile = frozen.connection.profile
+    for document in frozen.content.documents:
+        if document.own_schema is None and (caveat := profile.record_types[document.type].caveat):
+            yield f"{document.type}: {caveat}"
+        stamped = set(profile.stamps(document.type, example_occasion(frozen, "")))
+        shape = Shape(document.schema_for(profile))
+        yield from (f"{document.type}: {text}" for text in _compare(document.fields, shape, "", stamped))
+
+
+def _compare(fields: dict[str, Node], shape: Shape, path: str, stamped: set[str]) -> Iterator[str]:
+    for name in sorted(shape.required - set(fields) - stamped):
+        yield f"{field_path(path, name)} is required, but is not mapped."
+    for name, node in fields.items():
+        if shape.names and name not in shape.names:
+            yield f"{field_path(path, name)} is not a field that the partner knows. {suggest(name, shape.names)}"
+        yield from _compare_node(node, shape.field(name), field_path(path, name))
+
+
+def _compare_node(node: Node, shape: Shape, path: str) -> Iterator[str]:
+    shape, path = shape.item if node.each else shape, node.inner_path(path)
+    if node.fields:
+        yield from _compare(node.fields, shape, path, set())
+    for item in node.items or []:
+        yield from _compare_node(item, shape.item, f"{path}[]")

@@ -1,0 +1,154 @@
+"""The definition file: YAML in, YAML out."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from feeds.base.errors import Invalid, Place, Refused
+from feeds.base.settings import Json
+from feeds.definition.settings import Definition
+
+MAX_FILE_SIZE = 5_000_000
+MAX_VALUES = 500_000  # an alias can repeat a part of the file any number of times
+MAX_DEPTH = 80
+VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+OWN_VARIABLES = re.compile(r"FEEDPORT_.*|DATABASE_URL|REDIS_URL")
+WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+
+
+class DefinitionFile:
+    def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
+        self._path = path
+        self._environment = environment
+        self._lines: dict[Place, int] = {}
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Say which line of the file each of the block's problems is on."""
+        try:
+            yield
+        except Invalid as error:
+            raise Refused("\n".join(self._describe(*problem) for problem in error.problems)) from error
+
+    def _describe(self, place: Place, text: str) -> str:
+        line = next((self._lines[place[:end]] for end in range(len(place), 0, -1) if place[:end] in self._lines), 1)
+        where = ".".join(str(step) for step in place if step != "[key]")
+        return f"{self._path}, line {line}: {where}{': ' if where else ''}{text}"
+
+    def read(self) -> Definition:
+        with self.naming_lines():
+            root = _compose(self._path)
+            return Definition.parse(self._value(root, ()) if root else {})
+
+    def _value(self, node: yaml.Node, place: Place) -> object:
+        self._lines.setdefault(place, node.start_mark.line + 1)
+        if len(self._lines) > MAX_VALUES or len(place) > MAX_DEPTH:
+            raise Invalid((place[:1], "The file is too large or too deeply nested. Check its aliases."))
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, place)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*place, position)) for position, item in enumerate(node.value)]
+        if len(place) == 7 and place[4] == "documents" and place[6] == "schema" and node.value:
+            return read_schema(self._path.parent / node.value)
+        if "documents" not in place and VARIABLE.search(node.value):
+            return VARIABLE.sub(lambda match: self._variable(match, place), node.value) or None
+        return node.value if getattr(node, "style", None) else _plain(node.value)
+
+    def _mapping(self, node: yaml.MappingNode, place: Place) -> Json:
+        merged: Json = {}
+        own: Json = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise Invalid((place, "A value that starts with '{' must be in quotes."))
+            self._lines[(*place, key.value)] = key.start_mark.line + 1
+            if key.value in own:
+                raise Invalid(((*place, key.value), "This appears twice. Remove one."))
+            if key.value == "<<" and isinstance(value, yaml.MappingNode):
+                merged |= self._mapping(value, place)
+            else:
+                own[key.value] = self._value(value, (*place, key.value))
+        return merged | own
+
+    def _variable(self, match: re.Match[str], place: Place) -> str:
+        escaped, name = match.groups()
+        if escaped:
+            return match[0][1:]
+        if OWN_VARIABLES.fullmatch(name):
+            raise Invalid((place, f"{name} is one of Feedport's own settings. Use a variable of another name."))
+        if name not in self._environment:
+            raise Invalid((place, f"The environment variable {name} is not set. Set it, or write the value here."))
+        return self._environment[name]
+
+
+def _plain(text: str) -> object:
+    """YAML's own rules would make 007 a seven, 17:30 a number and Norway's `no` false. Ours lose nothing."""
+    if text.lower() in WORDS:
+        return WORDS[text.lower()]
+    if re.fullmatch(r"-?\d{1,18}(\.\d+)?(e-?\d+)?", text):
+        number = int(text) if text.lstrip("-").isdigit() else float(text)
+        return number if str(number) == text else text
+    return text
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_SIZE:
+            raise Refused(f"{path} is over {MAX_FILE_SIZE // 10**6} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise Refused(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+
+
+def _compose(path: Path) -> yaml.Node | None:
+    try:
+        root: yaml.Node | None = yaml.compose(_read(path), yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        fix = "Indent with spaces, and put quotes around a value that holds ': ' or starts with a sign."
+        raise Refused(f"{path}, line {line}: This is not YAML: {error.problem}.", fix) from None
+    except (yaml.YAMLError, RecursionError):
+        raise Refused(f"{path} is not YAML text.", "Save it as UTF-8.") from None
+    return root
+
+
+def read_schema(path: Path) -> Json:
+    try:
+        schema = json.loads(_read(path))
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"{path} is not JSON: {error}.") from None
+    if not isinstance(schema, dict):
+        raise Refused(f"{path} is not a JSON Schema.", "It must hold one object.")
+    return schema
+
+
+def secret_variable(*names: str) -> str:
+    return "${" + re.sub(r"\W", "_", "_".join(names)).upper() + "}"
+
+
+def escape_variables(declared: Json) -> Json:
+    """So that `${...}` in a stored setting is read back as that text."""
+    return {key: value if key == "documents" else _escape(value) for key, value in declared.items()}
+
+
+def _escape(value: object) -> object:
+    if isinstance(value, dict):
+        return escape_variables(value)
+    return re.sub(r"\$\{\w+\}", r"$\g<0>", value) if isinstance(value, str) else value
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_data(self, data: object) -> yaml.Node:
+        if isinstance(data, float):
+            return self.represent_scalar(self.resolve(yaml.ScalarNode, str(data), (True, False)), str(data))
+        # Other readers of YAML would take 08:00 for a number.
+        if isinstance(data, str) and (_plain(data) != data or re.fullmatch(r"[\d:]+", data)):
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
+        return super().represent_data(data)
+
+
+def to_yaml(definition: Json) -> str:
+    return yaml.dump(definition, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)

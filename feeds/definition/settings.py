@@ -1,0 +1,108 @@
+"""The settings of customers, connections, feeds and documents."""
+
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
+
+from feeds.base.settings import Json, Name, Settings
+from feeds.base.units import Clock, Duration, Share, Size, Zone, to_duration
+from feeds.destinations import AnyDestination
+from feeds.engine.mapping import Mapping
+from feeds.partners import PARTNERS
+from feeds.partners.base import Partner
+from feeds.partners.route import Route
+from feeds.sources import AnySource
+
+NAMING_HELP = "The files' names. They are gzipped when this ends in .gz, and split when it has {part}."
+
+
+class Origin(Settings):
+    type: Name = Field(description="One of the partner's record types.")
+    source: Name = Field(description="The source of the rows.")
+
+
+class Document(Mapping, Origin):
+    own_schema: Json | None = Field(None, alias="schema", description="A JSON Schema to use instead of ours.")
+
+    def schema_for(self, partner: Partner) -> Json:
+        return partner.record_types[self.type].schema if self.own_schema is None else self.own_schema
+
+
+class Schedule(Settings):
+    """When a feed runs. Changing it makes no new version."""
+
+    run_at: Clock = Field("05:00", description="When the day's run starts, in the customer's time zone.")
+    due_at: Clock | None = Field(None, description="The deadline. By default, three hours after the start.")
+    every: Duration | None = Field(None, description="Run this often, not once a day. Not for `day` feeds.")
+
+    @field_validator("every")
+    @classmethod
+    def _check_every(cls, every: str | None) -> str | None:
+        if every and not timedelta(minutes=1) <= to_duration(every) <= timedelta(days=1):
+            raise ValueError("Choose a time between 1m and 24h.")
+        return every
+
+
+class Content(Settings):
+    """What a feed sends."""
+
+    window: Literal["day", "all", "changes"] = Field(
+        "day", description="One day's rows, all rows, or the changes since the last live success."
+    )
+    overlap: Duration = Field("5m", description="How far before the last success a `changes` feed starts.")
+    naming: str | None = Field(None, description=NAMING_HELP)
+    part_size: Size | None = Field(None, description="The most that a part holds, before compression.")
+    allow_rejects: Share = Field("0%", description="The share of records that may be rejected.")
+    on_empty: Literal["hold", "send", "skip"] = Field("hold", description="What to do with an empty day.")
+    documents: list[Document] = Field(min_length=1, description="The record types that are sent together.")
+
+
+class FeedSettings(Content, Schedule):
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if self.every and self.window == "day":
+            raise ValueError("A `day` feed runs once a day. Remove `every`, or set `window: changes`.")
+        return self
+
+
+class ConnectionSettings(Settings):
+    partner: str = Field(description="The partner's profile.")
+    reader: str | None = Field(None, description="The ARN or service account that the partner reads with.")
+    route: SerializeAsAny[Route] = Field(None, validate_default=True, description="How the partner gets its files.")
+    destination: AnyDestination | None = Field(None, description="Where the files go.")
+    naming: str | None = Field(None, description=NAMING_HELP)
+
+    @field_validator("partner")
+    @classmethod
+    def _check_partner(cls, name: str) -> str:
+        PARTNERS.choose(name)
+        return name
+
+    @field_validator("route", mode="plain")
+    @classmethod
+    def _build_route(cls, given: object, info: ValidationInfo) -> Route | None:
+        if "partner" not in info.data:  # that error is reported already
+            return None
+        routes = PARTNERS[info.data["partner"]].routes
+        given = given or next(iter(routes))
+        return routes.build({"kind": given} if isinstance(given, str) else given)
+
+    @property
+    def profile(self) -> Partner:
+        return PARTNERS[self.partner]
+
+
+class CustomerSettings(Settings):
+    customer: Name = Field(description="The customer's short name, used in paths and commands.")
+    name: str | None = Field(None, min_length=1, max_length=200, description="The name that people see.")
+    timezone: Zone | None = Field(None, description="The zone that days are counted in, such as Europe/London.")
+
+
+class ConnectionDefinition(ConnectionSettings):
+    feeds: dict[Name, FeedSettings] = Field({}, description="The connection's feeds, by name.")
+
+
+class Definition(CustomerSettings):
+    sources: dict[Name, AnySource] = Field({}, description="The customer's sources, by name.")
+    connections: dict[Name, ConnectionDefinition] = Field({}, description="The customer's connections, by name.")

@@ -1,0 +1,28 @@
+"""What is stored. Every model belongs to a customer, and is queried inside that customer's scope."""
+
+from feeds.models.audit import AuditEntry
+from feeds.models.connections import Connection, Feed, Stage, Version
+from feeds.models.credentials import Credential
+from feeds.models.customers import Customer
+from feeds.models.deliveries import Delivery, DeliveryStatus
+from feeds.models.runs import Event, File, Purpose, Result, Run, RunStatus
+from feeds.models.sources import Source
+
+__all__ = [
+    "AuditEntry",
+    "Connection",
+    "Credential",
+    "Customer",
+    "Delivery",
+    "DeliveryStatus",
+    "Event",
+    "Feed",
+    "File",
+    "Purpose",
+    "Result",
+    "Run",
+    "RunStatus",
+    "Source",
+    "Stage",
+    "Version",
+]

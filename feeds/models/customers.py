@@ -1,0 +1,39 @@
+from datetime import date
+from zoneinfo import ZoneInfo
+
+from django.db import models
+from django.utils.timezone import now
+
+from feeds.models.scoping import CustomerManager, OwnedManager
+
+
+class Customer(models.Model):
+    slug = models.SlugField(max_length=63, unique=True)
+    name = models.CharField(max_length=200)
+    timezone = models.CharField(max_length=64)
+    created_at = models.DateTimeField(auto_now_add=True)
+    retired_at = models.DateTimeField(null=True)
+
+    objects = CustomerManager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def today(self) -> date:
+        return now().astimezone(self.zone).date()
+
+
+class Owned(models.Model):
+    customer = models.ForeignKey(Customer, models.CASCADE, related_name="+")
+
+    objects = OwnedManager()
+
+    class Meta:
+        abstract = True

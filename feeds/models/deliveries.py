@@ -1,0 +1,48 @@
+from django.db import models
+
+from feeds.models.connections import Feed
+from feeds.models.customers import Owned
+
+
+class DeliveryStatus(models.TextChoices):
+    PENDING = "pending", "In progress"
+    RETRYING = "retrying", "Trying again"
+    DELIVERED = "delivered", "Delivered"
+    WITH_REJECTS = "with_rejects", "Delivered with rejects"
+    PARTLY_REPLACED = "partly_replaced", "Partly replaced"
+    HELD = "held", "Held"
+    FAILED = "failed", "Failed"
+    SKIPPED = "skipped", "Skipped"
+    CANCELLED = "cancelled", "Cancelled"
+    SUPERSEDED = "superseded", "Superseded"
+
+
+class Delivery(Owned):
+    """One thing due. Its status follows its latest run; `delivered_run` is what the partner has."""
+
+    feed = models.ForeignKey(Feed, models.CASCADE, related_name="deliveries")
+    date = models.DateField()  # the business date, or the local date of `moment`
+    moment = models.DateTimeField(null=True)  # for `all` and `changes` feeds
+    status = models.CharField(max_length=20, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
+    due_at = models.DateTimeField(null=True)  # only what the schedule asks for has a deadline
+    delivered_at = models.DateTimeField(null=True)  # the first live success
+    latest_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
+    delivered_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
+    # Pairs of address and name, recorded before they are written, so that a later run can clear up.
+    paths = models.JSONField(default=list)
+    is_partly_replaced = models.BooleanField(default=False)
+    recheck_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["feed", "date"], condition=models.Q(moment=None), name="one_delivery_a_day"
+            ),
+            models.UniqueConstraint(fields=["feed", "moment"], name="one_delivery_a_moment"),
+        ]
+        indexes = [models.Index(fields=["feed", "date"]), models.Index(fields=["status", "date"])]
+
+    def __str__(self) -> str:
+        when = f"{self.moment.astimezone(self.customer.zone):%Y-%m-%d %H:%M}" if self.moment else self.date
+        return f"{self.feed} {when}"

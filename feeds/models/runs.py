@@ -1,0 +1,171 @@
+from django.db import models
+from django.utils import timezone
+
+from feeds.engine.report import Finding, Problem, Tally
+from feeds.models.connections import Feed, Version
+from feeds.models.customers import Owned
+from feeds.models.deliveries import Delivery
+from feeds.models.fields import OrderedJSONField
+from feeds.partners.route import Occasion
+
+
+class RunStatus(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    WAITING = "waiting", "Waiting to try again"
+    HELD = "held"
+    DELIVERED = "delivered"
+    VALID = "valid"  # a dry run that passed
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    SUPERSEDED = "superseded"
+
+
+UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
+
+
+class Purpose(models.TextChoices):
+    SCHEDULED = "scheduled", "Scheduled run"
+    EXPORT = "export"
+    RE_EXPORT = "re_export", "Re-export"
+    BACKFILL = "backfill"
+    RESTORE = "restore"
+    DRY = "dry", "Dry run"
+
+
+class Run(Owned):
+    feed = models.ForeignKey(Feed, models.CASCADE, related_name="runs")
+    delivery = models.ForeignKey(Delivery, models.CASCADE, null=True, related_name="runs")  # none if dry
+    version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
+    date = models.DateField()
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    is_test = models.BooleanField(default=False)
+    asked_by = models.CharField(max_length=254)
+    released_by = models.CharField(max_length=254, blank=True)
+
+    status = models.CharField(max_length=10, choices=RunStatus, default=RunStatus.QUEUED)
+    step = models.CharField(max_length=200, blank=True)  # what a running run is doing, in words
+    attempts = models.PositiveIntegerField(default=0)
+    failed_attempts = models.PositiveIntegerField(default=0)
+    lost_attempts = models.PositiveIntegerField(default=0)
+    next_attempt_at = models.DateTimeField(default=timezone.now)
+    lease = models.UUIDField(null=True)
+    lease_until = models.DateTimeField(null=True)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)  # when the source was read; names and stamps use it
+    changes_since = models.DateTimeField(null=True)
+    generated_at = models.DateTimeField(null=True)  # from here on, an attempt sends the archived files
+    writing_since = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    records = models.PositiveBigIntegerField(default=0)
+    rejected_records = models.PositiveBigIntegerField(default=0)
+    journal = models.JSONField(default=dict)  # the route's recorded steps
+    # Why it failed, waits or is held. This can quote the customer's data.
+    side = models.CharField(max_length=12, blank=True)
+    message = models.TextField(blank=True)
+    fix = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["delivery"], condition=models.Q(status__in=UNFINISHED), name="one_unfinished_run"
+            ),
+        ]
+        indexes = [models.Index(fields=["status", "next_attempt_at"]), models.Index(fields=["feed", "-id"])]
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+    @property
+    def title(self) -> str:
+        return "Test run" if self.is_test else self.get_purpose_display()
+
+    @property
+    def outcome(self) -> str:
+        with_rejects = self.status == RunStatus.DELIVERED and self.rejected_records
+        return "Delivered with rejects" if with_rejects else self.get_status_display()
+
+    @property
+    def is_dry(self) -> bool:
+        return self.purpose == Purpose.DRY
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.status in UNFINISHED
+
+    @property
+    def occasion(self) -> Occasion:
+        assert self.started_at
+        return Occasion(self.feed.name, self.date, self.started_at, self.changes_since is not None, self.is_test)
+
+    def note(self, text: str) -> None:
+        Event.objects.create(customer_id=self.customer_id, run=self, text=text)
+
+
+class Event(Owned):
+    """A line of a run's timeline."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events")
+    at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Result(Owned):
+    """What a run made of one document."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results")
+    type = models.CharField(max_length=63)
+    counts = models.JSONField()
+    # As text, because jsonb cannot hold every character that a sample can.
+    found = OrderedJSONField()
+    filled = models.JSONField()
+    fingerprint = models.CharField(max_length=40)
+    rejects_path = models.CharField(max_length=500, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.type
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(**self.counts)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            Finding(
+                found["field"],
+                found["cause"],
+                found["count"],
+                [Problem(**sample) for sample in found["samples"]],
+            )
+            for found in self.found
+        ]
+
+
+class File(Owned):
+    result = models.ForeignKey(Result, models.CASCADE, related_name="files")
+    name = models.CharField(max_length=1024)
+    archive_path = models.CharField(max_length=500)
+    records = models.PositiveBigIntegerField()
+    raw_size = models.PositiveBigIntegerField()
+    size = models.PositiveBigIntegerField()
+    sha256 = models.CharField(max_length=64)
+    verified = models.CharField(max_length=10, blank=True)  # a `Verdict`, once it is delivered
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,28 @@
+from django.db import models
+
+from feeds.models.credentials import Credential, source_owner
+from feeds.models.customers import Owned
+from feeds.models.fields import OrderedJSONField
+from feeds.sources import SOURCES
+from feeds.sources import base as sources
+
+
+class Source(Owned):
+    name = models.SlugField(max_length=63)
+    declared = OrderedJSONField()
+    retired_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["customer", "name"], name="one_source_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def settings(self) -> sources.Source:
+        """With its secrets masked."""
+        return SOURCES.build(self.declared)
+
+    def settings_with_secrets(self) -> sources.Source:
+        return SOURCES.build(Credential.reveal(self.customer, source_owner(self.name), self.declared))

@@ -1,0 +1,39 @@
+"""The `feedport` command, which `manage.py` runs too."""
+
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+USAGE = """\
+Usage: feedport COMMAND [--help]
+
+  demo       Start a made-up shop with real history
+  up         Run web, workers and beat together
+  add-user   Add a person, such as the first admin
+  apply      Create or replace what a definition file names
+  dump       Write a customer's definition file
+  export     Run a feed here and now
+  go-live    Put a connection on the schedule
+  validate   Check JSON Lines files against a schema
+  migrate    Upgrade the database
+
+`feedport help` lists Django's own commands too."""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(USAGE)
+        return
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
+    # Nothing here multiplies matrices, and starting their threads takes time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    command, *arguments = sys.argv[1:]
+    try:
+        __import__(os.environ["DJANGO_SETTINGS_MODULE"])
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    # A module's name cannot hold the hyphen of go-live.
+    module = command if command.startswith("-") else command.replace("-", "_")
+    execute_from_command_line(["feedport", module, *arguments])

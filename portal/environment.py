@@ -1,0 +1,140 @@
+"""Every environment variable that Feedport reads, and the home folder."""
+
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+T = TypeVar("T")
+MIN_KEY_LENGTH = 32
+
+
+@dataclass(frozen=True)
+class Variable(Generic[T]):
+    name: str
+    parse: Callable[[str], T]
+    default: str
+    help: str
+
+    @property
+    def is_set(self) -> bool:
+        return bool(os.environ.get(self.name))
+
+    def read(self) -> T:
+        try:
+            return self.parse(os.environ.get(self.name) or self.default)
+        except (ValueError, KeyError, ImproperlyConfigured):
+            # Without the value, which may hold a password.
+            raise ImproperlyConfigured(f"{self.name} cannot be used. {self.help}") from None
+
+
+def _list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _keys(text: str) -> list[str]:
+    if any(len(key) < MIN_KEY_LENGTH for key in _list(text)):
+        raise ValueError
+    return _list(text)
+
+
+def _networks(text: str) -> tuple[IPv4Network | IPv6Network, ...]:
+    return tuple(ip_network(network, strict=False) for network in _list(text))
+
+
+def _url(*schemes: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        parts = urlsplit(text)
+        if text and (parts.scheme not in schemes or parts.port == 0):
+            raise ValueError
+        return text.rstrip("/")
+
+    return check
+
+
+def _database(text: str) -> dict[str, Any]:
+    url = _url("postgres", "postgresql", "sqlite")(text)
+    return dict(environ.Env.db_url_config(url)) if url else {}
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:
+        raise ValueError
+    return float(text)
+
+
+HOME = Variable(
+    "FEEDPORT_HOME",
+    lambda text: Path(text).expanduser().resolve(),
+    "~/.feedport",
+    "The folder for the inbox, outbox, archive and scratch files, and for SQLite and generated keys.",
+)
+DATABASE = Variable("DATABASE_URL", _database, "", "A PostgreSQL address, as postgres://user:password@host/name.")
+REDIS = Variable("REDIS_URL", _url("redis", "rediss"), "", "A Redis address, as redis://:password@host:6379/0.")
+SECRET_KEYS = Variable(
+    "FEEDPORT_SECRET_KEY",
+    _keys,
+    "",
+    f"Signs sessions and links: at least {MIN_KEY_LENGTH} random characters.",
+)
+ENCRYPTION_KEYS = Variable(
+    "FEEDPORT_ENCRYPTION_KEYS",
+    _keys,
+    "",
+    f"Encrypts stored credentials: keys of at least {MIN_KEY_LENGTH} random characters, with commas between. "
+    "The first encrypts, and all decrypt.",
+)
+URL = Variable(
+    "FEEDPORT_URL",
+    _url("http", "https"),
+    "http://127.0.0.1:8000",
+    "The address that people open, such as https://feeds.example.com.",
+)
+ALLOWED_NETWORKS = Variable(
+    "FEEDPORT_ALLOWED_NETWORKS",
+    _networks,
+    "",
+    "Loopback, private and link-local networks that sources and destinations may reach, as 10.1.0.0/16,127.0.0.1.",
+)
+TICK = Variable("FEEDPORT_TICK_SECONDS", _seconds, "20", "Seconds between beat's looks at what is due.")
+LEASE = Variable("FEEDPORT_LEASE_SECONDS", _seconds, "40", "Seconds of silence after which a worker counts as lost.")
+
+
+def prepare_home() -> Path:
+    home = HOME.read()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (home / "inbox").mkdir(exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"{HOME.name}: {home} cannot be used: {error.strerror}. Choose another folder."
+        ) from None
+    return home
+
+
+def read_keys(variable: Variable[list[str]], home: Path) -> list[str]:
+    if variable.is_set:
+        return variable.read()
+    if DATABASE.is_set:  # other machines share that database, and would each make a key of their own
+        raise ImproperlyConfigured(f"{variable.name} must be set when {DATABASE.name} is. {variable.help}")
+    path = home / "keys.json"
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=home) as file, suppress(FileExistsError):
+            json.dump({one.name: [secrets.token_urlsafe(48)] for one in (SECRET_KEYS, ENCRYPTION_KEYS)}, file)
+            file.flush()
+            os.link(file.name, path)  # whole or not at all, and the first of two processes wins
+    try:
+        keys: list[str] = json.loads(path.read_text())[variable.name]
+    except (OSError, ValueError, KeyError):
+        raise ImproperlyConfigured(f"{path} cannot be read. Restore it from a backup.") from None
+    return keys

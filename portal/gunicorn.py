@@ -1,0 +1,7 @@
+"""Gunicorn's settings."""
+
+workers = 2
+threads = 8  # downloads and uploads are slow, and must not block pages
+loglevel = "warning"
+graceful_timeout = 5
+control_socket_disable = True
