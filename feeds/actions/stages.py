@@ -1,36 +1,55 @@
 """A connection's way from Draft to Live, and the gate before it."""
 
-from dataclasses import dataclass
-
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.versions import start_schedule
 from feeds.base.errors import Refused
-from feeds.models import Connection, Customer, Feed, RunStatus, Stage
-
-
-@dataclass(frozen=True)
-class Item:
-    """One line of the go-live checklist. `detail` is the evidence, or what is missing."""
-
-    title: str
-    is_met: bool
-    detail: str
+from feeds.definition.checks import facts_of
+from feeds.models import Connection, Customer, Feed, Run, RunStatus, Stage
+from feeds.partners.rules import FeedFacts, Item, Trial
 
 
 def checklist(connection: Connection) -> list[Item]:
     feeds = list(connection.feeds.filter(retired_at=None).select_related("latest"))
-    tests = [_tested(feed) for feed in feeds] or [Item("A feed", False, "The connection has no feed. Add one.")]
+    runs = {feed: _test_runs(feed).last() for feed in feeds}
+    tests = [_tested(*pair) for pair in runs.items()] or [Item("A feed", False, "The connection has no feed. Add one.")]
+    trials = [Trial(_facts(feed), run.journal if run else None) for feed, run in runs.items()]
+    tests += [*connection.profile.checklist(trials), *connection.settings.route.checklist(trials)]
     confirmed = f"Confirmed by {connection.confirmed_by}." if connection.confirmed_at else ""
     missing = "Record who at the partner confirmed the test files."
     return [*tests, Item("The partner's confirmation", bool(confirmed), confirmed or missing)]
 
 
-def _tested(feed: Feed) -> Item:
-    run = feed.runs.filter(version=feed.latest, is_test=True, status=RunStatus.DELIVERED).order_by("pk").last()
+def questions(connection: Connection) -> list[str]:
+    """What the partner's confirmation should cover."""
+    feeds = _all_facts(connection)
+    return [*connection.profile.questions(feeds), *connection.settings.route.questions(feeds)]
+
+
+def hand_over_text(connection: Connection) -> list[str]:
+    """The partner's and the route's own paragraphs for the hand-over."""
+    feeds = _all_facts(connection)
+    return [*connection.profile.hand_over(feeds), *connection.settings.route.hand_over(feeds)]
+
+
+def _all_facts(connection: Connection) -> list[FeedFacts]:
+    return [_facts(feed) for feed in connection.feeds.filter(retired_at=None).select_related("latest")]
+
+
+def _facts(feed: Feed) -> FeedFacts:
+    assert feed.latest
+    return facts_of(feed.latest.frozen, feed.name)
+
+
+def _test_runs(feed: Feed) -> QuerySet[Run]:
+    return feed.runs.filter(version=feed.latest, is_test=True, status=RunStatus.DELIVERED).order_by("pk")
+
+
+def _tested(feed: Feed, run: Run | None) -> Item:
     if run:
         return Item(
             f"Test run of {feed.name}",

@@ -17,6 +17,7 @@ from feeds.engine.shape import Shape
 from feeds.engine.validation import Validator
 from feeds.partners.naming import overlap
 from feeds.partners.route import Occasion
+from feeds.partners.rules import DocumentFacts, FeedFacts
 
 MAX_SCHEMA_SIZE = 2_000_000
 
@@ -29,17 +30,31 @@ def check_feed(frozen: Frozen, name: str) -> None:
             _check_document(document, frozen)
     with at("naming"):
         _check_naming(frozen, name)
+    facts = facts_of(frozen, name)
+    frozen.connection.profile.check(facts)
+    frozen.connection.route.check(facts)
+
+
+def facts_of(frozen: Frozen, name: str) -> FeedFacts:
+    """What a partner's and a route's rules are told about a feed."""
+    content, profile, occasion = frozen.content, frozen.connection.profile, example_occasion(frozen, name)
+    documents = [
+        DocumentFacts(document.type, document, document.schema_for(profile), frozen.names(document, occasion))
+        for document in content.documents
+    ]
+    return FeedFacts(name, frozen.timezone, content.window, content.on_empty, documents, frozen.connection.destination)
 
 
 def _check_document(document: Document, frozen: Frozen) -> None:
-    types = frozen.connection.profile.record_types
-    if types and document.type not in types:
+    profile = frozen.connection.profile
+    types = profile.record_types
+    if document.type not in types and not profile.takes_own_types:
         raise Invalid((("type",), f"The partner has no record type '{document.type}'. {suggest(document.type, types)}"))
     with at("schema"):
         if document.own_schema is not None:
             check_schema(document.own_schema)
-        elif not types:
-            raise Refused("This partner has no schemas of its own.", "Give the JSON Schema of its records.")
+        elif document.type not in types:
+            raise Refused(f"This partner has no schema for '{document.type}'.", "Give the JSON Schema of its records.")
     for setting, window in (("day", "day"), ("changed", "changes")):
         term = getattr(document, setting)
         with at(setting):
@@ -116,6 +131,9 @@ def notices(frozen: Frozen) -> Iterator[str]:
         stamped = set(profile.stamps(document.type, example_occasion(frozen, "")))
         shape = Shape(document.schema_for(profile))
         yield from (f"{document.type}: {text}" for text in _compare(document.fields, shape, "", stamped))
+    facts = facts_of(frozen, "feed")
+    yield from profile.notices(facts)
+    yield from frozen.connection.route.notices(facts)
 
 
 def _compare(fields: dict[str, Node], shape: Shape, path: str, stamped: set[str]) -> Iterator[str]:

@@ -33,7 +33,7 @@ class Frozen(Settings):
 
     @property
     def correction(self) -> Correction:
-        return self.connection.profile.correction
+        return self.connection.profile.correction_by(self.connection.route)
 
     def names(self, document: Document, occasion: Occasion) -> Names:
         return Names(self.naming, self.connection.profile.name_values(document.type, occasion))

@@ -6,4 +6,5 @@ from feeds.partners.base import Partner
 PARTNERS: Registry[Partner] = Registry(
     "partner",
     eram="feeds.partners.eram:PARTNER",
+    custom="feeds.partners.custom:PARTNER",
 )

@@ -1,7 +1,7 @@
 """What a partner's profile says."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -10,6 +10,8 @@ from pathlib import Path
 from feeds.base.settings import Json, Registry
 from feeds.engine.time_style import TimeStyle
 from feeds.partners.route import Occasion, Route
+from feeds.partners.rules import Rules
+from feeds.partners.starter import Starter
 
 
 class Correction(StrEnum):
@@ -34,7 +36,7 @@ class RecordType:
 
 
 @dataclass(frozen=True)
-class Partner:
+class Partner(Rules):
     title: str
     record_types: Mapping[str, RecordType]
     routes: Registry[type[Route]]  # the first is the default
@@ -42,6 +44,21 @@ class Partner:
     part_size: str | None = None
     correction: Correction = Correction.REPLACE
     time_style: TimeStyle = field(default_factory=TimeStyle)
+    summary: str = ""  # one sentence, for someone who is choosing a partner
+    contact: str = ""  # the address that the hand-over goes to, where the partner publishes one
+    starters: Mapping[str, Starter] = field(default_factory=dict)  # the most particular first
+    takes_own_types: bool = False  # whether a document may be of any type, if it brings its schema
+
+    def starters_for(self, columns: Iterable[str]) -> dict[str, Starter]:
+        names = list(columns)
+        return {key: starter for key, starter in self.starters.items() if starter.fits(names)}
+
+    def schedule(self, window: str) -> Json:
+        """The `run_at`, `due_at` and `every` to propose for a new feed."""
+        return {}
+
+    def correction_by(self, route: Route) -> Correction:
+        return self.correction
 
     def stamps(self, record_type: str, occasion: Occasion) -> Json:
         """Fields that the run fills in every record."""

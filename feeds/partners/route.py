@@ -10,6 +10,7 @@ from feeds.base.host import Host
 from feeds.base.settings import Json, Settings
 from feeds.destinations.base import Destination, Outgoing, Verdict
 from feeds.partners.naming import Names
+from feeds.partners.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Journal(Protocol):
     def record(self, step: str, outcome: Json) -> None: ...
 
 
-class Route(Settings, ABC):
+class Route(Settings, Rules, ABC):
     title: ClassVar[str]
     needs_destination: ClassVar[bool] = True
     kind: str
