@@ -6,7 +6,7 @@ import secrets
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -108,6 +108,41 @@ ALLOWED_NETWORKS = Variable(
 )
 TICK = Variable("FEEDPORT_TICK_SECONDS", _seconds, "20", "Seconds between beat's looks at what is due.")
 LEASE = Variable("FEEDPORT_LEASE_SECONDS", _seconds, "40", "Seconds of silence after which a worker counts as lost.")
+BUCKET = Variable(
+    "FEEDPORT_BUCKET",
+    _url("s3"),
+    "",
+    "Where the archive and inboxes are when workers span machines, as s3://bucket or s3://bucket/folder.",
+)
+BUCKET_ENDPOINT = Variable(
+    "FEEDPORT_BUCKET_ENDPOINT", _url("http", "https"), "", "The address of that bucket's store, unless it is AWS."
+)
+BUCKET_REGION = Variable("FEEDPORT_BUCKET_REGION", str, "us-east-1", "That bucket's region.")
+BUCKET_KEY = Variable(
+    "FEEDPORT_BUCKET_KEY", str, "", "That bucket's access key, or `host` for the machine's own AWS identity."
+)
+BUCKET_SECRET = Variable("FEEDPORT_BUCKET_SECRET", str, "", "That access key's secret.")
+
+
+@dataclass(frozen=True)
+class Bucket:
+    name: str
+    prefix: str
+    endpoint: str
+    region: str
+    key: str = field(repr=False)  # empty for the host's own identity
+    secret: str = field(repr=False)
+
+
+def read_bucket() -> Bucket | None:
+    if not BUCKET.is_set:
+        return None
+    address, as_host = urlsplit(BUCKET.read()), BUCKET_KEY.read() == "host"
+    for variable in (BUCKET_KEY, BUCKET_SECRET):
+        if not as_host and not variable.is_set:
+            raise ImproperlyConfigured(f"{variable.name} must be set when {BUCKET.name} is. {variable.help}")
+    keys = ("", "") if as_host else (BUCKET_KEY.read(), BUCKET_SECRET.read())
+    return Bucket(address.netloc, address.path.strip("/"), BUCKET_ENDPOINT.read(), BUCKET_REGION.read(), *keys)
 
 
 def prepare_home() -> Path:

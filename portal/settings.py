@@ -12,6 +12,7 @@ SITE_URL = environment.URL.read()
 ALLOWED_NETWORKS = environment.ALLOWED_NETWORKS.read()
 ENCRYPTION_KEYS = environment.read_keys(environment.ENCRYPTION_KEYS, HOME)
 REDIS_URL = environment.REDIS.read()
+BUCKET = environment.read_bucket()
 TICK = timedelta(seconds=environment.TICK.read())
 LEASE = timedelta(seconds=environment.LEASE.read())
 
@@ -68,14 +69,6 @@ else:
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 STORAGES = {
-    "archive": {
-        "BACKEND": "django.core.files.storage.FileSystemStorage",
-        "OPTIONS": {
-            "location": HOME / "archive",
-            "file_permissions_mode": 0o600,
-            "directory_permissions_mode": 0o700,
-        },
-    },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 

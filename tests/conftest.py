@@ -16,8 +16,6 @@ hypothesis.load_profile("seeded")
 def home(transactional_db, settings, tmp_path):
     """An empty Feedport in this process. The test itself may see every customer; requests may not."""
     settings.HOME = tmp_path / "home"
-    archive = settings.STORAGES["archive"] | {"OPTIONS": {"location": settings.HOME / "archive"}}
-    settings.STORAGES = settings.STORAGES | {"archive": archive}
     settings.HOME.mkdir()
     with scopes_disabled():
         yield settings.HOME

@@ -1,25 +1,41 @@
-"""The archive, and each customer's share of the host."""
+"""The archive, and each customer's share of the host. With FEEDPORT_BUCKET, archive and inboxes are in a bucket."""
 
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from django.conf import settings
-from django.core.files import File
-from django.core.files.storage import storages
 
 from feeds.base.addresses import AddressRule
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Host
-from feeds.destinations.folder import LocalFolder
 from feeds.models import Customer
+from feeds.storage.area import Area
+from feeds.storage.disk import DiskArea
 
 
-def inbox_of(customer: Customer) -> Path:
-    return Path(settings.HOME, "inbox", customer.slug)
+def area(folder: str, side: Side = Side.FEEDPORT) -> Area:
+    if settings.BUCKET:
+        from feeds.storage.bucket import BucketArea
+
+        return BucketArea(settings.BUCKET, folder, scratch_root())
+    return DiskArea(Path(settings.HOME, folder), side)
+
+
+def the_archive() -> Area:
+    """Names in it start with the customer's slug."""
+    return area("archive")
+
+
+def inbox(customer: Customer) -> Area:
+    return area(f"inbox/{customer.slug}", Side.SOURCE)
+
+
+def outbox_of(customer: Customer) -> Path:
+    return Path(settings.HOME, "outbox", customer.slug)
 
 
 def scratch_root() -> Path:
@@ -33,8 +49,8 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
     scratch.mkdir(parents=True)
     try:
         yield Host(
-            inbox=LocalFolder(inbox_of(customer), "", Side.SOURCE),
-            outbox=Path(settings.HOME, "outbox", customer.slug),
+            inbox=inbox(customer),
+            outbox=outbox_of(customer),
             scratch=scratch,
             addresses=AddressRule(settings.ALLOWED_NETWORKS),
         )
@@ -42,20 +58,14 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-class _Movable(File):  # type: ignore[type-arg]
-    """Django moves a file that has this method into a local storage, where it would copy another."""
-
-    def temporary_file_path(self) -> str:
-        return str(self.name)
-
-
 def archive(path: Path, name: str) -> str:
-    with path.open("rb") as file:
-        return storages["archive"].save(name, _Movable(file))
+    """Move a finished file into the archive."""
+    the_archive().move_in(path, name)
+    return name
 
 
 def open_archived(name: str) -> IO[bytes]:
-    try:
-        return storages["archive"].open(name)
-    except FileNotFoundError:
-        raise Failure(Side.FEEDPORT, "The file is no longer in the archive.", "Re-export it.") from None
+    with suppress(FileNotFoundError):
+        if name:  # retention and erasure blank it
+            return the_archive().open(name)
+    raise Failure(Side.FEEDPORT, "The file is no longer in the archive.", "Re-export it.")

@@ -7,6 +7,7 @@ from feeds.models.customers import Customer
 from feeds.models.deliveries import Delivery, DeliveryStatus
 from feeds.models.runs import Event, File, Purpose, Result, Run, RunStatus
 from feeds.models.sources import Source
+from feeds.models.uploads import Upload
 
 __all__ = [
     "AuditEntry",
@@ -24,5 +25,6 @@ __all__ = [
     "RunStatus",
     "Source",
     "Stage",
+    "Upload",
     "Version",
 ]

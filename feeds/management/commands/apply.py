@@ -5,7 +5,7 @@ from pathlib import Path
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.configure import apply_definition
 from feeds.actions.lookup import find_customer
-from feeds.actions.storage import inbox_of
+from feeds.actions.storage import inbox
 from feeds.definition.checks import notices
 from feeds.definition.file import DefinitionFile
 from feeds.management.base import FeedportCommand
@@ -22,9 +22,9 @@ class Command(FeedportCommand):
         definition = file.read()
         with file.naming_lines():
             feeds = apply_definition(COMMAND_LINE, definition)
-        inbox = inbox_of(find_customer(definition.customer))
-        inbox.mkdir(exist_ok=True)
-        self.say(f"Applied {options.file}. The inbox is {inbox}")
+        files = inbox(find_customer(definition.customer))
+        files.prepare()
+        self.say(f"Applied {options.file}. The inbox is {files}")
         for feed in feeds:
             assert feed.latest
             waits = ", which takes over once a dry run of it passes" if feed.latest != feed.version else ""

@@ -1,0 +1,40 @@
+"""Putting a file in a customer's inbox, from a page or the API."""
+
+from typing import IO
+
+from django.db import transaction
+from django.utils import timezone
+
+from feeds.actions.actor import Actor, Right
+from feeds.actions.audit import audit
+from feeds.actions.storage import inbox
+from feeds.base.errors import Refused
+from feeds.base.settings import check_relative_path
+from feeds.models import Customer, Upload
+
+MAX_NAME_BYTES = 250
+
+
+def upload(actor: Actor, customer: Customer, name: str, content: IO[bytes]) -> Upload:
+    """Create or replace the inbox's file `name`, such as `orders/june.csv`."""
+    actor.require(Right.EXPORT, customer)
+    _check_name(name)
+    try:
+        inbox(customer).save(name, content)
+    except (IsADirectoryError, NotADirectoryError, FileExistsError):
+        raise Refused(f"'{name}' would be both a file and a folder in the inbox.", "Choose another name.") from None
+    with transaction.atomic():
+        facts = {"uploaded_at": timezone.now(), "uploaded_by": actor.name}
+        kept, _ = Upload.objects.update_or_create(customer=customer, name=name, defaults=facts)
+        audit(actor, "uploaded", name, customer)
+    return kept
+
+
+def _check_name(name: str) -> None:
+    try:
+        check_relative_path(name)
+    except ValueError as error:
+        raise Refused(f"{name!r} cannot be a file's name.", str(error)) from None
+    if len(name.encode()) > MAX_NAME_BYTES or any(not step or step.startswith(".") for step in name.split("/")):
+        fix = f"Use up to {MAX_NAME_BYTES} letters, as in orders/june.csv, and start no part with a dot."
+        raise Refused(f"'{name[:MAX_NAME_BYTES]}' cannot be a file's name.", fix)

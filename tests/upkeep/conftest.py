@@ -1,0 +1,16 @@
+import pytest
+
+from portal.environment import Bucket
+
+
+@pytest.fixture
+def bucket(settings, minio):
+    """The archive and inboxes are in a bucket of this name."""
+    settings.BUCKET = Bucket(minio.new_bucket(), "state", minio.url, "us-east-1", minio.key, minio.secret)
+    return settings.BUCKET.name
+
+
+@pytest.fixture(params=["disk", "bucket"])
+def either_storage(request):
+    if request.param == "bucket":
+        request.getfixturevalue("bucket")
