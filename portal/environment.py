@@ -67,6 +67,11 @@ def _database(text: str) -> dict[str, Any]:
     return dict(environ.Env.db_url_config(url)) if url else {}
 
 
+def _email(text: str) -> dict[str, Any]:
+    url = _url("smtp", "smtps", "smtp+tls", "smtp+ssl")(text)
+    return dict(environ.Env.email_url_config(url)) if url else {}
+
+
 def _seconds(text: str) -> float:
     if not 0 < float(text) <= 3600:
         raise ValueError
@@ -106,6 +111,16 @@ ALLOWED_NETWORKS = Variable(
     "",
     "Loopback, private and link-local networks that sources and destinations may reach, as 10.1.0.0/16,127.0.0.1.",
 )
+EMAIL = Variable(
+    "FEEDPORT_EMAIL_URL",
+    _email,
+    "",
+    "The mail server, as smtp+tls://user:password@host:587, smtp+ssl://… or smtp://…. Without it no e-mail is sent.",
+)
+EMAIL_FROM = Variable("FEEDPORT_EMAIL_FROM", str, "", "The sender of e-mail. By default, feedport@ the portal's host.")
+OIDC_URL = Variable("FEEDPORT_OIDC_URL", _url("http", "https"), "", "The issuer of an OpenID Connect provider.")
+OIDC_CLIENT_ID = Variable("FEEDPORT_OIDC_CLIENT_ID", str, "", "Feedport's client id at that provider.")
+OIDC_SECRET = Variable("FEEDPORT_OIDC_SECRET", str, "", "That client's secret.")
 TICK = Variable("FEEDPORT_TICK_SECONDS", _seconds, "20", "Seconds between beat's looks at what is due.")
 LEASE = Variable("FEEDPORT_LEASE_SECONDS", _seconds, "40", "Seconds of silence after which a worker counts as lost.")
 BUCKET = Variable(

@@ -1,12 +1,15 @@
 import shutil
 
 import pytest
+from django.core.cache import cache
 from django_scopes import scopes_disabled
 from hypothesis import settings as hypothesis
 
 from tests.support import servers
 from tests.support.command import Feedport
 from tests.support.shop import Shop
+
+pytest_plugins = ["tests.support.pages"]
 
 hypothesis.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 hypothesis.load_profile("seeded")
@@ -17,6 +20,7 @@ def home(transactional_db, settings, tmp_path):
     """An empty Feedport in this process. The test itself may see every customer; requests may not."""
     settings.HOME = tmp_path / "home"
     settings.HOME.mkdir()
+    cache.clear()
     with scopes_disabled():
         yield settings.HOME
 

@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+AREAS = [
+    "home",
+]
+urlpatterns = [path("", include(f"feeds.views.{area}")) for area in AREAS]

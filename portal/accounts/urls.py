@@ -1,0 +1,17 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import include, path
+
+from feeds.actions.actor import Actor, Right
+from feeds.views.access import page
+
+
+@page(Right.SEE_STATUS)
+def closed(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """An address says whose invitation and whose single sign-on an account is, so its owner cannot change it."""
+    raise Http404
+
+
+urlpatterns = [
+    path("accounts/email/", closed),
+    path("accounts/", include("allauth.urls")),
+]

@@ -1,0 +1,49 @@
+"""What holds for every request."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.utils import timezone
+from django_scopes import scope
+
+from feeds.actions.actor import Right
+from portal.accounts.models import User
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+
+
+def content_security_policy(get_response: Handler) -> Handler:
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        # A browser applies form-action to the redirect that takes a person to their sign-on provider.
+        forms = "" if request.path.startswith("/accounts/") else "; form-action 'self'"
+        response.headers.setdefault("Content-Security-Policy", POLICY + forms)
+        response.headers.setdefault("Cache-Control", "private, no-cache")
+        return response
+
+    return handle
+
+
+def customer_scope(get_response: Handler) -> Handler:
+    """A customer's people can query only that customer's rows, and someone signed out can query none."""
+
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        user = request.user
+        if not isinstance(user, User):
+            with scope():
+                return get_response(request)
+        with user.actor.scope(), timezone.override(user.customer.zone if user.customer else settings.TIME_ZONE):
+            return get_response(request)
+
+    return handle
+
+
+def rights(request: HttpRequest) -> dict[str, object]:
+    """For templates: `actor`, and `may.export` and the like."""
+    user = getattr(request, "user", None)
+    if not isinstance(user, User):
+        return {}
+    return {"actor": user.actor, "may": {right.name.lower(): user.actor.may(right) for right in Right}}

@@ -1,0 +1,26 @@
+"""A value for each part of a URL. Every row belongs to the customer `shop`."""
+
+from feeds.models import Source
+from tests.support.shop import DAY, orders
+
+# Planted in the customer's rows, which only some roles may see.
+ROW_DATA = "Planted-Product"
+
+
+def make_examples(shop):
+    shop.write(orders(3).replace("Mug", ROW_DATA) + f"9,{DAY} 11:00,A9,Mug,{ROW_DATA},1\n")
+    shop.define(allow_rejects="50%")
+    shop.go_live()
+    run = shop.export()
+    result = run.results.get()
+    return {
+        "customer": shop.customer.pk,
+        "source": Source.objects.get(customer=shop.customer).pk,
+        "connection": shop.connection.pk,
+        "feed": shop.feed.pk,
+        "version": run.version_id,
+        "delivery": run.delivery_id,
+        "run": run.pk,
+        "result": result.pk,
+        "file": result.files.get().pk,
+    }
