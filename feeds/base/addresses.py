@@ -1,6 +1,7 @@
 """The address rule: customers' settings never reach the host's own networks."""
 
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
 
@@ -8,6 +9,8 @@ from feeds.base.errors import Failure, Side
 
 # These carry an IPv4 address in their last four bytes, and a gateway forwards to it.
 NAT64 = IPv6Network("64:ff9b::/96")
+CONNECT_SECONDS = 10
+QUIET_SECONDS = 60  # how long a server may stay silent
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,11 @@ class AddressRule:
                     "An operator can allow it by adding it to FEEDPORT_ALLOWED_NETWORKS.",
                 )
         return addresses
+
+    def connect(self, host: str, port: int, side: Side) -> socket.socket:
+        """A socket to one of the very addresses that were checked. Raises `OSError` if none answers."""
+        *others, last = self.resolve(host, side)
+        for address in others:
+            with suppress(OSError):
+                return socket.create_connection((address, port), CONNECT_SECONDS)
+        return socket.create_connection((last, port), CONNECT_SECONDS)

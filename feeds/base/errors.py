@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from difflib import get_close_matches
 from enum import StrEnum
 
@@ -53,12 +54,15 @@ def at(*place: str | int) -> Iterator[None]:
 
 
 class Failure(FeedportError):
-    """Work that went wrong. `retry` says whether trying again can help."""
+    """Work that went wrong. `retry` says whether trying again can help, and `retry_after` how long to wait first."""
 
-    def __init__(self, side: Side, message: str, fix: str = "", *, retry: bool = False) -> None:
+    def __init__(
+        self, side: Side, message: str, fix: str = "", *, retry: bool = False, retry_after: timedelta | None = None
+    ) -> None:
         super().__init__(message, fix)
         self.side = side
         self.retry = retry
+        self.retry_after = retry_after
 
 
 class SourceNotReady(Failure):

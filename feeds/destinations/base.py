@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import IO, ClassVar
 
-from feeds.base.host import Entry, Host
+from feeds.base.errors import Side
+from feeds.base.host import Entry, Host, Shelf
 from feeds.base.settings import Settings
 
 
@@ -58,13 +61,41 @@ class Store(ABC):
     def delete(self, names: Sequence[str]) -> None:
         """Remove files. One that is already gone is no error."""
 
+    @abstractmethod
+    def download(self, name: str, target: IO[bytes]) -> None:
+        """Copy a file's bytes, as they are stored."""
+
+
+@dataclass(frozen=True)
+class StoreShelf:
+    store: Store
+    scratch: Path
+
+    def entries(self, prefix: str) -> Iterator[Entry]:
+        return self.store.entries(prefix)
+
+    @contextmanager
+    def fetch(self, name: str) -> Iterator[Path]:
+        with TemporaryDirectory(dir=self.scratch) as folder:
+            # Readers go by a file's ending. The rest of its name is the server's text, and stays off our disk.
+            path = Path(folder, "fetched" + "".join(PurePosixPath(name).suffixes[-2:])[-40:])
+            with path.open("wb") as target:
+                self.store.download(name, target)
+            yield path
+
 
 class Destination(Settings, ABC):
     title: ClassVar[str]
     kind: str
 
     @abstractmethod
-    def open(self, host: Host) -> AbstractContextManager[Store]: ...
+    def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]: ...
+
+    @contextmanager
+    def shelf(self, host: Host) -> Iterator[Shelf]:
+        """The same place, for a source to read."""
+        with self.open(host, Side.SOURCE) as store:
+            yield StoreShelf(store, host.scratch)
 
     @abstractmethod
     def address(self, customer: str) -> str:

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from pydantic import Field
 
@@ -22,8 +23,8 @@ class Folder(Destination):
     title = "Folder on this server"
     path: RelativePath = Field(description="A folder inside the customer's outbox.")
 
-    def open(self, host: Host) -> AbstractContextManager[Store]:
-        return nullcontext(LocalFolder(host.outbox, self.path, Side.DESTINATION))
+    def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]:
+        return nullcontext(LocalFolder(host.outbox, self.path, side))
 
     def address(self, customer: str) -> str:
         return f"{PurePosixPath('outbox', customer, self.path)}/"
@@ -84,6 +85,10 @@ class LocalFolder(Store):
         for name in names:
             with self._reach(name) as path:
                 path.unlink(missing_ok=True)
+
+    def download(self, name: str, target: IO[bytes]) -> None:
+        with self._reach(name) as path, path.open("rb") as stored:
+            shutil.copyfileobj(stored, target, 1 << 20)
 
     def fetch(self, name: str) -> AbstractContextManager[Path]:
         with self._reach(name) as path:

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator
 
+from feeds.base.errors import Side
 from feeds.base.host import Host
 from feeds.base.settings import RelativePath, Secret
 from feeds.destinations.base import Destination, Store
@@ -31,10 +32,10 @@ class S3(Destination):
     def key_prefix(self) -> str:
         return f"{self.prefix.strip('/')}/".lstrip("/")
 
-    def open(self, host: Host) -> AbstractContextManager[Store]:
+    def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]:
         from feeds.destinations.s3_store import S3Store
 
-        return closing(S3Store(self, host))
+        return closing(S3Store(self, host, side))
 
     def address(self, customer: str) -> str:
         return f"{self.endpoint_url.lower() if self.endpoint_url else 's3:/'}/{self.bucket}/{self.key_prefix}"

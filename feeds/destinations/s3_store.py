@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import IO
 from urllib.parse import urlsplit
 
 import boto3
@@ -26,7 +27,8 @@ FIXES = {
 
 
 class S3Store(Store):
-    def __init__(self, settings: S3, host: Host) -> None:
+    def __init__(self, settings: S3, host: Host, side: Side) -> None:
+        self._side = side
         self._bucket, self._prefix = settings.bucket, settings.key_prefix
         self._client = boto3.Session().client(
             "s3",
@@ -44,7 +46,7 @@ class S3Store(Store):
         )
 
         def check_address(request: AWSPreparedRequest, **_: object) -> None:
-            host.addresses.resolve(urlsplit(request.url).hostname or "", Side.DESTINATION)
+            host.addresses.resolve(urlsplit(request.url).hostname or "", self._side)
 
         self._client.meta.events.register("before-send", check_address)
 
@@ -62,10 +64,10 @@ class S3Store(Store):
             )
             fix = FIXES.get(code, f"Allow {right} for this key." if status == 403 else "")
             message = f"The bucket {self._bucket} refused {right} ({code})."
-            raise Failure(Side.DESTINATION, message, fix, retry=status >= 500 or status in (408, 409, 429)) from error
+            raise Failure(self._side, message, fix, retry=status >= 500 or status in (408, 409, 429)) from error
         except BotoCoreError as error:
             message = f"The bucket {self._bucket} could not be reached: {error}"
-            raise Failure(Side.DESTINATION, message, "Check the endpoint and the network.", retry=True) from error
+            raise Failure(self._side, message, "Check the endpoint and the network.", retry=True) from error
 
     def put(self, file: Outgoing) -> None:
         # One request, where boto3 would choose several: a failure then leaves no unfinished upload.
@@ -113,6 +115,10 @@ class S3Store(Store):
         with self._using("s3:DeleteObject"):
             for name in names:
                 self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
+
+    def download(self, name: str, target: IO[bytes]) -> None:
+        with self._using("s3:GetObject"):
+            target.writelines(self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"])
 
 
 def _base64(hexadecimal: str) -> str:

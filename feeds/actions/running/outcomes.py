@@ -58,6 +58,7 @@ def record_failure(run: Run, failure: Failure) -> None:
 def _next_attempt(run: Run, failure: Failure) -> datetime | None:
     now, delivery = timezone.now(), Delivery.objects.filter(pk=run.delivery_id or 0).first()
     backoff: timedelta = min(FIRST_BACKOFF * 2 ** min(run.failed_attempts - 1, 20), LONGEST_BACKOFF)
+    backoff = max(backoff, failure.retry_after or backoff)
     if delivery and delivery.is_partly_replaced and run.generated_at:
         return now + (backoff if failure.retry else LONGEST_BACKOFF)
     # Someone is watching a dry run or a test, and wants to hear at once.
