@@ -115,7 +115,8 @@ def _field_for(key: str, info: FieldInfo, stored: Json) -> forms.Field | None:
         return _secret_field(common, is_stored=key in stored, is_long=is_long)
     common["initial"] = stored.get(key, default)
     if kind is bool:
-        return forms.BooleanField(**common | {"required": False})
+        common["required"] = False
+        return forms.BooleanField(**common)
     if kind is int:
         return forms.IntegerField(**common)
     if kind in (str, float):
@@ -136,7 +137,8 @@ def _field_for(key: str, info: FieldInfo, stored: Json) -> forms.Field | None:
 def _secret_field(common: Json, *, is_stored: bool, is_long: bool) -> SecretField:
     attrs = {"autocomplete": "new-password", "placeholder": "Stored. Leave empty to keep it." if is_stored else ""}
     widget = _SecretArea(attrs | {"rows": "4"}) if is_long else forms.PasswordInput(attrs)
-    field = SecretField(**common | {"required": common["required"] and not is_stored}, widget=widget)
+    field = SecretField(**common, widget=widget)
+    field.required = common["required"] and not is_stored
     field.is_removable = is_stored and not common["required"]
     return field
 

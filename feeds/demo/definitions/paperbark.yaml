@@ -1,0 +1,37 @@
+customer: paperbark
+name: Paperbark Stationery
+timezone: Australia/Sydney
+
+sources:
+  order-lines:
+    kind: files
+    path: orders/*.csv
+    columns: {placed_at: datetime, quantity: integer, unit_price: decimal}
+
+connections:
+  eram:
+    partner: eram
+    reader: arn:aws:iam::111122223333:user/eram
+    destination: {kind: folder, path: eram}
+    feeds:
+      sales:
+        run_at: "05:00"
+        due_at: "08:00"
+        documents:
+          - type: sales
+            source: order-lines
+            day: {column: placed_at, take: min}
+            where: status <> 'cancelled'
+            each: order_id
+            fields:
+              order_id: order_id
+              created_at: {column: placed_at, take: min}
+              products:
+                each: row
+                fields:
+                  name: product
+                  sku: sku
+                  quantity: quantity
+                  revenue: {sql: quantity * unit_price}
+                  brand: brand
+                  category: category

@@ -1,0 +1,99 @@
+"""Plays the last weeks through with the clock set back: the real schedule makes real runs of each day."""
+
+import io
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+import time_machine
+from django.db.models import Min
+from django.utils import timezone
+
+from feeds.actions import runs, stages
+from feeds.actions.actor import Actor, Role
+from feeds.actions.configure import apply_definition
+from feeds.actions.lookup import find_customer
+from feeds.actions.running.lease import claim
+from feeds.actions.running.work import attempt, work_on
+from feeds.actions.storage import inbox
+from feeds.actions.tick import tick
+from feeds.definition.file import DefinitionFile
+from feeds.demo.shops import BERGLAUF, HARBOUR, SHOPS, Row, Shop, as_csv
+from feeds.models import Connection, Feed, RunStatus, Stage
+
+DEFINITIONS = Path(__file__).with_name("definitions")
+STAFF = Actor("staff@demo.example", Role.STAFF)
+STILL_ONBOARDING = "paperbark"
+DAY = timedelta(days=1)
+
+
+def play(days: int, progress: Callable[[date], None]) -> None:
+    end = timezone.now()
+    first = end.date() - DAY * days
+    mishaps = Mishaps(end.date())
+    with time_machine.travel(datetime.combine(first, time(14), UTC)) as clock:
+        for definition in sorted(DEFINITIONS.glob("*.yaml")):
+            apply_definition(STAFF, DefinitionFile(definition, {}).read())
+        supply_files(first - DAY * 2, mishaps)
+        for connection in Connection.objects.all():
+            _onboard(connection)
+        while (start := _next_start()) and start <= end:
+            clock.move_to(max(start + timedelta(seconds=8), timezone.now()))
+            progress(timezone.now().date())
+            supply_files(timezone.now().date() - DAY * 2, mishaps)
+            tick()
+            while lease := claim():
+                attempt(lease)
+    mishaps.mend()
+
+
+def _next_start() -> datetime | None:
+    start: datetime | None = Feed.objects.filter(connection__stage=Stage.LIVE).aggregate(at=Min("next_start"))["at"]
+    return start
+
+
+def _onboard(connection: Connection) -> None:
+    for feed in connection.feeds.all():
+        work_on(run := runs.export(STAFF, feed))
+        assert run.status == RunStatus.DELIVERED, f"{feed}: {run.message}"
+    if connection.customer.slug != STILL_ONBOARDING:
+        stages.go_live(STAFF, connection, "the partner's support desk")
+
+
+class Mishaps:
+    """What goes wrong in the shops' files, so that the portal has something to show."""
+
+    def __init__(self, today: date) -> None:
+        self._mistyped_day, self._negative_day, self._empty_day = today - DAY * 3, today - DAY * 6, today - DAY * 2
+
+    def spoil(self, shop: Shop, folder: str, day: date, rows: list[Row]) -> bytes:
+        if (shop, folder, day) == (BERGLAUF, "orders", self._mistyped_day):
+            for row in rows[40:43]:
+                row["unit_price"] = "auf Anfrage"
+        if (shop, folder, day) == (HARBOUR, "pageviews", self._negative_day):
+            rows[17]["views"] = -1
+        if (shop, folder, day) == (HARBOUR, "searches", self._empty_day):
+            return as_csv(rows).splitlines(keepends=True)[0]
+        return as_csv(rows)
+
+    def mend(self) -> None:
+        """The shop has sent a good file since, so that one click on Re-export delivers the failed day."""
+        _save(BERGLAUF, f"orders/{self._mistyped_day}.csv", as_csv(list(BERGLAUF.order_lines(self._mistyped_day))))
+
+
+def supply_files(since: date, mishaps: Mishaps | None = None) -> None:
+    """Put each day's files in the inboxes, up to today's."""
+    for shop in SHOPS:
+        customer = find_customer(shop.slug)
+        present = {entry.name for entry in inbox(customer).entries("")}
+        if "catalogue.csv" not in present:
+            _save(shop, "catalogue.csv", as_csv(list(shop.catalogue())))
+        for day in (since + DAY * offset for offset in range((customer.today() - since).days + 1)):
+            for folder, make in (("orders", shop.order_lines), ("pageviews", shop.page_views), ("searches", shop.searches)):
+                if (name := f"{folder}/{day}.csv") not in present:
+                    rows = list(make(day))
+                    _save(shop, name, mishaps.spoil(shop, folder, day, rows) if mishaps else as_csv(rows))
+
+
+def _save(shop: Shop, name: str, content: bytes) -> None:
+    inbox(find_customer(shop.slug)).save(name, io.BytesIO(content))
