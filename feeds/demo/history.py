@@ -89,7 +89,11 @@ def supply_files(since: date, mishaps: Mishaps | None = None) -> None:
         if "catalogue.csv" not in present:
             _save(shop, "catalogue.csv", as_csv(list(shop.catalogue())))
         for day in (since + DAY * offset for offset in range((customer.today() - since).days + 1)):
-            for folder, make in (("orders", shop.order_lines), ("pageviews", shop.page_views), ("searches", shop.searches)):
+            for folder, make in (
+                ("orders", shop.order_lines),
+                ("pageviews", shop.page_views),
+                ("searches", shop.searches),
+            ):
                 if (name := f"{folder}/{day}.csv") not in present:
                     rows = list(make(day))
                     _save(shop, name, mishaps.spoil(shop, folder, day, rows) if mishaps else as_csv(rows))

@@ -34,7 +34,9 @@ class Command(FeedportCommand):
         if latest := Customer.objects.filter(slug__in=[shop.slug for shop in SHOPS]).order_by("created_at").first():
             supply_files(max(latest.created_at, timezone.now() - timedelta(days=90)).date())
         elif Customer.objects.exists():
-            raise Refused("This Feedport has customers of its own.", "Set FEEDPORT_HOME to an empty folder for the demo.")
+            raise Refused(
+                "This Feedport has customers of its own.", "Set FEEDPORT_HOME to an empty folder for the demo."
+            )
         else:
             with Console(stderr=True).status("Making up the shops") as status, without_waking():
                 play(options.days, lambda day: status.update(f"Delivering the days up to {day}"))
