@@ -45,7 +45,7 @@ def convert(values: pa.Array, column_type: str, zone: ZoneInfo) -> pa.Array:
     text = as_text(values)
     if column_type == "text":
         return text
-    return once_each(text, lambda distinct: _parse(pc.utf8_trim_whitespace(distinct), column_type, zone))
+    return once_each(text, lambda distinct: parse(pc.utf8_trim_whitespace(distinct), column_type, zone))
 
 
 def _fits(kind: pa.DataType, places: int) -> bool:
@@ -132,26 +132,27 @@ def local_times(instants: pa.Array, zone: ZoneInfo) -> pa.Array:
     return pc.local_timestamp(instants.cast(pa.timestamp("us", zone.key)))
 
 
-def _parse(text: pa.Array, column_type: str, zone: ZoneInfo) -> pa.Array:
+def parse(text: pa.Array, column_type: str, zone: ZoneInfo) -> pa.Array:
+    """Trimmed text in its plain form as any type but text."""
     if (places := decimal_places(column_type)) is not None:
         return _parse_decimals(text, places)
     if column_type == "integer":
-        whole = _matching(text, r"[+-]?(0|[1-9]\d{0,18})(\.0+)?")
+        whole = matching(text, r"[+-]?(0|[1-9]\d{0,18})(\.0+)?")
         return _cast(pc.replace_substring_regex(whole, r"^\+|\.0+$", ""), pa.int64())
     if column_type == "boolean":
         place = pc.index_in(pc.ascii_lower(text), pa.array(TRUE_WORDS + FALSE_WORDS))
         return pc.less(place, len(TRUE_WORDS))
     if column_type == "date":
-        days = _matching(text, DATE + r"([T ]00:00(:00(\.0+)?)?)?")
+        days = matching(text, DATE + r"([T ]00:00(:00(\.0+)?)?)?")
         return _cast(pc.utf8_slice_codeunits(days, 0, 10), pa.date32())
     return _parse_times(text, zone)
 
 
 def _parse_decimals(text: pa.Array, places: int) -> pa.Array:
     whole = rf"-?\d{{1,{MAX_WHOLE_DIGITS}}}"
-    plain = _matching(text, whole + (rf"(\.\d{{1,{places}}})?" if places else ""))
+    plain = matching(text, whole + (rf"(\.\d{{1,{places}}})?" if places else ""))
     if plain.null_count > text.null_count:
-        other = _matching(text, r"[+-]?(\d{1,40}\.?\d{0,60}|\.\d{1,60})([eE][+-]?\d{1,3})?")
+        other = matching(text, r"[+-]?(\d{1,40}\.?\d{0,60}|\.\d{1,60})([eE][+-]?\d{1,3})?")
         unusual = pc.and_(other.is_valid(), plain.is_null())
         plain = _redo(other, unusual, lambda number: _plain_decimal(Decimal(number), places))
     return plain.cast(pa.decimal128(38, places))
@@ -169,7 +170,7 @@ def _plain_decimal(number: Decimal, places: int) -> str | None:
 
 
 def _parse_times(text: pa.Array, zone: ZoneInfo) -> pa.Array:
-    local = _matching(text, DATE + CLOCK)
+    local = matching(text, DATE + CLOCK)
     if local.null_count == text.null_count:
         return localise(_cast(local, LOCAL_TIME), zone)
     for pattern, replacement in (
@@ -179,11 +180,11 @@ def _parse_times(text: pa.Array, zone: ZoneInfo) -> pa.Array:
         (r" (Z|[+-]\d\d(:?\d\d)?)$", r"\1"),
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
-    zoned = _cast(_matching(text, DATE + CLOCK + r"(Z|[+-]\d\d(:?\d\d)?)"), TIMESTAMP)
-    return pc.coalesce(zoned, localise(_cast(_matching(text, DATE + CLOCK), LOCAL_TIME), zone))
+    zoned = _cast(matching(text, DATE + CLOCK + r"(Z|[+-]\d\d(:?\d\d)?)"), TIMESTAMP)
+    return pc.coalesce(zoned, localise(_cast(matching(text, DATE + CLOCK), LOCAL_TIME), zone))
 
 
-def _matching(text: pa.Array, pattern: str) -> pa.Array:
+def matching(text: pa.Array, pattern: str) -> pa.Array:
     """Arrow's own casts take forms that change a value, such as 0x10, so the form is checked first."""
     return pc.if_else(pc.match_substring_regex(text, f"^(?:{pattern})$"), text, NO_TEXT)
 

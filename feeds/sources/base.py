@@ -1,9 +1,9 @@
 """The small interface that every source has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
@@ -13,6 +13,8 @@ from feeds.engine.column_types import ColumnType
 
 if TYPE_CHECKING:  # settings are read by every page, which should not wait for Arrow to load
     from feeds.engine.rows import Reader
+    from feeds.sources.survey import Survey
+    from feeds.sources.typed import Raw
 
 
 class Source(Settings, ABC):
@@ -21,10 +23,32 @@ class Source(Settings, ABC):
     columns: dict[str, ColumnType] = Field(
         {}, description="Column types. A column that is not listed is text, unless its format has types."
     )
+    empty: list[str] = Field([], description="Texts that stand for no value, such as `NULL` or `N/A`.")
+    decimal_mark: Literal[".", ","] | None = Field(
+        None, description="What comes before the cents. Needed only where a column leaves it open, as `1,234` does."
+    )
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        None,
+        description="How dates are ordered. Needed only where a column leaves it open, as `03/04/2024` does.",
+    )
 
     @abstractmethod
     def open(self, session: "Session") -> "Reader":
         """A function that gives rows, as often as it is called and from any thread, until the session ends."""
+
+    @abstractmethod
+    def column_names(self, session: "Session") -> list[str]:
+        """As the source spells them, at the cost of a header."""
+
+    @abstractmethod
+    def raw_rows(self, session: "Session", columns: Sequence[str]) -> "Generator[Raw, None, None]":
+        """Every row, as it is stored: before types, empty markers and any window."""
+
+    def survey(self, session: "Session") -> "Survey":
+        """Read whole columns, and propose how to set the source up."""
+        from feeds.sources.survey import survey
+
+        return survey(self, session)
 
     def inputs(self, others: Iterable[str]) -> list[str]:
         """Which of the customer's other sources this one reads."""

@@ -1,13 +1,14 @@
 """Finds a source's files and reads them, one after the other, as typed rows."""
 
 import re
+from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 from feeds.base.errors import Failure, Side, SourceNotReady
 from feeds.base.host import Entry, Shelf
 from feeds.engine.rows import Batches, Request
-from feeds.sources.formats import read_file
-from feeds.sources.typed import Typer
+from feeds.sources.formats import names_in, read_file
+from feeds.sources.typed import Raw, Typer
 
 if TYPE_CHECKING:
     from feeds.sources.files import Files
@@ -34,8 +35,18 @@ class FileReader:
             )
         return sorted(shown, key=lambda entry: entry.name)
 
+    def column_names(self) -> list[str]:
+        entry = self._entries[-1]
+        with self._shelf.fetch(entry.name) as path:
+            return names_in(path, entry.name)
+
+    def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
+        for entry in self._entries:
+            with self._shelf.fetch(entry.name) as path:
+                yield from read_file(path, entry.name, columns)
+
     def read(self, request: Request) -> Batches:
-        typer = Typer(self._source.columns, request)
+        typer = Typer(self._source, request)
         for entry in self._entries:
             with self._shelf.fetch(entry.name) as path:
                 for raw in read_file(path, entry.name, request.columns):

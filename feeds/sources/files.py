@@ -1,5 +1,6 @@
 """Files in the customer's inbox."""
 
+from collections.abc import Generator, Sequence
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -9,6 +10,8 @@ from feeds.sources.base import Session, Source
 
 if TYPE_CHECKING:
     from feeds.engine.rows import Reader
+    from feeds.sources.file_reader import FileReader
+    from feeds.sources.typed import Raw
 
 
 class Files(Source):
@@ -19,6 +22,15 @@ class Files(Source):
     )
 
     def open(self, session: Session) -> "Reader":
+        return self._reader(session).read
+
+    def column_names(self, session: Session) -> list[str]:
+        return self._reader(session).column_names()
+
+    def raw_rows(self, session: Session, columns: Sequence[str]) -> "Generator[Raw, None, None]":
+        return self._reader(session).raw_rows(columns)
+
+    def _reader(self, session: Session) -> "FileReader":
         from feeds.sources.file_reader import FileReader
 
-        return FileReader(self, session.host.inbox).read
+        return FileReader(self, session.host.inbox)

@@ -1,5 +1,8 @@
 """File formats, told by the name's ending. Each module has `read(path, name, columns)`."""
 
+import csv
+import io
+import json
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -33,3 +36,12 @@ def read_file(path: Path, name: str, columns: Sequence[str]) -> Iterator[Raw]:
 
 def unpacked(path: Path, name: str) -> pa.NativeFile:
     return pa.input_stream(str(path), compression="gzip" if name.lower().endswith(".gz") else None)
+
+
+def names_in(path: Path, name: str) -> list[str]:
+    if name.lower().endswith(".parquet"):
+        from pyarrow import parquet
+
+        return list(parquet.read_schema(path).names)
+    with io.TextIOWrapper(unpacked(path, name), encoding="utf-8-sig", newline="") as text:
+        return next(csv.reader(text), []) if ".csv" in name.lower() else list(json.loads(text.readline()))
