@@ -1,7 +1,11 @@
 """Celery's doors. Tasks carry nothing: what there is to do stands in the database."""
 
-from celery import shared_task
+from typing import Any
 
+from celery import shared_task
+from celery.signals import celeryd_after_setup
+
+from feeds.actions import chores, heartbeats
 from feeds.actions import tick as ticking
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.running import work as working
@@ -11,9 +15,17 @@ from feeds.actions.running import work as working
 def tick() -> None:
     with FEEDPORT.scope():
         ticking.tick()
+        chores.do_upkeep()
 
 
 @shared_task
 def work() -> None:
     with FEEDPORT.scope():
         working.work()
+
+
+@celeryd_after_setup.connect
+def _introduce_worker(instance: Any, **_: object) -> None:
+    """Before it forks, so that each of its processes knows."""
+    if "exports" in instance.app.amqp.queues.consume_from:
+        heartbeats.this_worker.name, heartbeats.this_worker.slots = instance.hostname, instance.concurrency

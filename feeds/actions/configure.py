@@ -121,7 +121,8 @@ def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedS
 
 def _look_again(**which: object) -> None:
     """Have the next tick work out these feeds' schedules afresh."""
-    Feed.objects.filter(**which).exclude(next_start=None).update(next_start=timezone.now())
+    now = timezone.now()
+    Feed.objects.filter(**which, next_start__gt=now).update(next_start=now)
 
 
 def _verb(created: bool) -> str:

@@ -49,13 +49,16 @@ def refresh_status(delivery: Delivery) -> None:
         delivery.status = DeliveryStatus.WITH_REJECTS
     else:
         delivery.status = STATUS_BY_RUN[run.status]
-    delivery.save(update_fields=["status"])
+    if run.status in (RunStatus.DELIVERED, RunStatus.SKIPPED) and not run.is_test and not delivery.settled_at:
+        delivery.settled_at = run.finished_at
+    delivery.save(update_fields=["status", "settled_at"])
 
 
 def supersede_earlier_moments(delivery: Delivery) -> None:
     """An `all` or `changes` feed has succeeded, so older data must never follow."""
     earlier = delivery.feed.deliveries.filter(moment__lt=delivery.moment)
     earlier.filter(is_partly_replaced=True).update(is_partly_replaced=False)
+    earlier.filter(settled_at=None).update(settled_at=timezone.now())
     for older in earlier.filter(latest_run__status__in=[*OPEN_TO_SUPERSEDE, RunStatus.FAILED]):
         assert older.latest_run
         move(older.latest_run, RunStatus.SUPERSEDED, f"Superseded by {delivery.latest_run}.")

@@ -1,18 +1,21 @@
 """What beat does again and again: work out, from the database, what is due, lost or ready for another attempt."""
 
 import logging
-from datetime import date, datetime
+from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
 
+from feeds.actions import heartbeats
 from feeds.actions.actor import FEEDPORT
+from feeds.actions.chores import chores_due
+from feeds.actions.deadlines import Owed, owed_by
 from feeds.actions.running.lease import ready_runs, reclaim_lost_runs
 from feeds.actions.running.work import rechecks_due
 from feeds.actions.runs import open_run
 from feeds.actions.status import lock_feed
 from feeds.actions.wake import wake_workers, without_waking
-from feeds.definition.schedule import DAY, deadline, moments_around, start_of_day
+from feeds.definition.schedule import DAY, start_after, start_of_day
 from feeds.models import Delivery, Feed, Purpose, RunStatus, Stage
 
 logger = logging.getLogger(__name__)
@@ -21,6 +24,7 @@ MAX_WAKE_UPS = 32  # a woken worker goes on until nothing is left
 
 def tick() -> None:
     now = timezone.now()
+    heartbeats.note_beat()
     due = Feed.current().filter(connection__stage=Stage.LIVE, next_start__lte=now)
     with without_waking():
         reclaim_lost_runs()
@@ -29,36 +33,32 @@ def tick() -> None:
                 _schedule(feed_id, now)
             except Exception:  # one feed must not stop the others
                 logger.exception("Feed %s could not be scheduled.", feed_id)
-    wake_workers(min(ready_runs().count() + rechecks_due().count(), MAX_WAKE_UPS))
+    jobs = ready_runs().count() + rechecks_due().count() + len(chores_due("exports"))
+    wake_workers(min(max(jobs, 1), MAX_WAKE_UPS))  # an idle worker answers with its heartbeat
 
 
 @transaction.atomic
 def _schedule(feed_id: int, now: datetime) -> None:
     feed = lock_feed(feed_id)
     schedule, zone = feed.schedule, feed.customer.zone
-    if feed.window == "day":
-        assert feed.next_day
-        while (start := start_of_day(schedule, feed.next_day, zone)) <= now:
-            _make_due(feed, start, feed.next_day, None)
-            feed.next_day += DAY
-        feed.next_start = start
-    else:
-        start, feed.next_start = moments_around(schedule, now, zone)
-        is_under_way = feed.runs.filter(status__in=[RunStatus.QUEUED, RunStatus.RUNNING]).exclude(delivery=None)
-        is_covered = feed.deliveries.filter(moment__gte=start, latest_run__is_test=False)
-        if is_under_way.exists():
-            feed.next_start = now  # look again at the next tick, rather than pile runs up
-        elif not is_covered.exists():
-            # The first start lies before the test runs, and must not seem older than they are.
-            moment = max(start, feed.live_since or start)
-            _make_due(feed, start, moment.astimezone(zone).date(), moment)
+    for owed in list(owed_by(feed, now)):
+        if not owed.moment:
+            _make_due(owed)
+            feed.next_day = owed.date + DAY
+        elif feed.runs.filter(status__in=[RunStatus.QUEUED, RunStatus.RUNNING]).exclude(delivery=None).exists():
+            return  # look again at the next tick, rather than pile runs up
+        elif not feed.deliveries.filter(moment__gte=owed.moment, latest_run__is_test=False).exists():
+            _make_due(owed)
+    assert feed.next_day
+    is_daily = feed.window == "day"
+    feed.next_start = start_of_day(schedule, feed.next_day, zone) if is_daily else start_after(schedule, now, zone)
     feed.save(update_fields=["next_day", "next_start"])
 
 
-def _make_due(feed: Feed, start: datetime, day: date, moment: datetime | None) -> None:
-    delivery, _ = Delivery.objects.get_or_create(customer=feed.customer, feed=feed, date=day, moment=moment)
-    if feed.live_since and start >= feed.live_since:
-        delivery.due_at = deadline(feed.schedule, start, feed.customer.zone)
-        delivery.save(update_fields=["due_at"])
+def _make_due(owed: Owed) -> None:
+    feed = owed.feed
+    delivery, _ = Delivery.objects.get_or_create(customer=feed.customer, feed=feed, date=owed.date, moment=owed.moment)
+    delivery.due_at = owed.due_at
+    delivery.save(update_fields=["due_at"])
     if not delivery.delivered_at:
         open_run(FEEDPORT, delivery, Purpose.SCHEDULED)

@@ -15,6 +15,7 @@ from feeds.partners.route import Route
 from feeds.sources import AnySource
 
 NAMING_HELP = "The files' names. They are gzipped when this ends in .gz, and split when it has {part}."
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
 class Origin(Settings):
@@ -30,11 +31,24 @@ class Document(Mapping, Origin):
 
 
 class Schedule(Settings):
-    """When a feed runs. Changing it makes no new version."""
+    """When a feed runs, and how it is watched. Changing it makes no new version."""
 
     run_at: Clock = Field("05:00", description="When the day's run starts, in the customer's time zone.")
     due_at: Clock | None = Field(None, description="The deadline. By default, three hours after the start.")
     every: Duration | None = Field(None, description="Run this often, not once a day. Not for `day` feeds.")
+    weekdays: list[Weekday] = Field(
+        [], description="Run only on these days. The days between go out at the next run. By default, every day."
+    )
+    delay_days: int = Field(0, ge=0, le=90, description="Days to wait after a day has ended. Only for `day` feeds.")
+    look_back_days: int = Field(
+        35, ge=0, le=366, description="For how many days after delivery a day is checked for late rows. 0 is never."
+    )
+    on_change: Literal["flag", "correct"] = Field(
+        "flag", description="What to do when a delivered day has changed in the source."
+    )
+    on_odd_volume: Literal["flag", "hold", "ignore"] = Field(
+        "flag", description="What to do when a day has far more or fewer records than that weekday usually has."
+    )
 
     @field_validator("every")
     @classmethod
@@ -63,6 +77,8 @@ class FeedSettings(Content, Schedule):
     def _check_window(self) -> Self:
         if self.every and self.window == "day":
             raise ValueError("A `day` feed runs once a day. Remove `every`, or set `window: changes`.")
+        if self.delay_days and self.window != "day":
+            raise ValueError("Only a `day` feed can wait for its day. Remove `delay_days`.")
         return self
 
 

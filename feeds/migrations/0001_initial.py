@@ -12,6 +12,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="ChoreTurn",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100, unique=True)),
+                ("next_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("busy_until", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Customer",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -24,6 +33,15 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=300, unique=True)),
+                ("at", models.DateTimeField()),
+                ("slots", models.PositiveIntegerField(default=0)),
+            ],
         ),
         migrations.CreateModel(
             name="Connection",
@@ -133,6 +151,7 @@ class Migration(migrations.Migration):
                 ),
                 ("due_at", models.DateTimeField(null=True)),
                 ("delivered_at", models.DateTimeField(null=True)),
+                ("settled_at", models.DateTimeField(null=True)),
                 ("paths", models.JSONField(default=list)),
                 ("is_partly_replaced", models.BooleanField(default=False)),
                 ("recheck_at", models.DateTimeField(db_index=True, null=True)),
@@ -434,6 +453,16 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="delivery",
             index=models.Index(fields=["status", "date"], name="feeds_deliv_status_23c748_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["due_at"], name="feeds_deliv_due_at_8180ff_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("settled_at", None)), fields=["due_at"], name="deliveries_still_owed"
+            ),
         ),
         migrations.AddConstraint(
             model_name="delivery",

@@ -5,12 +5,14 @@ from feeds.models.connections import Connection, Feed, Stage, Version
 from feeds.models.credentials import Credential
 from feeds.models.customers import Customer
 from feeds.models.deliveries import Delivery, DeliveryStatus
+from feeds.models.machinery import ChoreTurn, Heartbeat
 from feeds.models.runs import Event, File, Purpose, Result, Run, RunStatus
 from feeds.models.sources import Source
 from feeds.models.uploads import Upload
 
 __all__ = [
     "AuditEntry",
+    "ChoreTurn",
     "Connection",
     "Credential",
     "Customer",
@@ -19,6 +21,7 @@ __all__ = [
     "Event",
     "Feed",
     "File",
+    "Heartbeat",
     "Purpose",
     "Result",
     "Run",

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils import timezone
 
 from feeds.models.connections import Feed
 from feeds.models.customers import Owned
@@ -26,6 +27,7 @@ class Delivery(Owned):
     status = models.CharField(max_length=20, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
     due_at = models.DateTimeField(null=True)  # only what the schedule asks for has a deadline
     delivered_at = models.DateTimeField(null=True)  # the first live success
+    settled_at = models.DateTimeField(null=True)  # since when nothing is owed: delivered, skipped or overtaken
     latest_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
     delivered_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
     # Pairs of address and name, recorded before they are written, so that a later run can clear up.
@@ -41,8 +43,25 @@ class Delivery(Owned):
             ),
             models.UniqueConstraint(fields=["feed", "moment"], name="one_delivery_a_moment"),
         ]
-        indexes = [models.Index(fields=["feed", "date"]), models.Index(fields=["status", "date"])]
+        indexes = [
+            models.Index(fields=["feed", "date"]),
+            models.Index(fields=["status", "date"]),
+            models.Index(fields=["due_at"]),
+            models.Index(fields=["due_at"], condition=models.Q(settled_at=None), name="deliveries_still_owed"),
+        ]
 
     def __str__(self) -> str:
         when = f"{self.moment.astimezone(self.customer.zone):%Y-%m-%d %H:%M}" if self.moment else self.date
         return f"{self.feed} {when}"
+
+    @property
+    def is_overdue(self) -> bool:
+        """Past its deadline, and still owed."""
+        return not self.settled_at and self.is_late
+
+    @property
+    def is_late(self) -> bool:
+        """It missed its deadline, whether or not it has been delivered since."""
+        if self.due_at and self.settled_at:
+            return self.settled_at > self.due_at
+        return bool(self.due_at and self.due_at <= timezone.now())

@@ -1,25 +1,21 @@
 """Claiming runs. A worker renews its lease while it lives, and can record nothing without it."""
 
-import logging
-import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import Error as DatabaseError
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
-from feeds.actions.actor import FEEDPORT
+from feeds.actions.running.pulse import pulsing
 from feeds.actions.status import lock_feed, move, refresh_status
 from feeds.base.errors import Failure, Side
 from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
 
-logger = logging.getLogger(__name__)
 MAX_LOST_ATTEMPTS = 3
 RECHECK_AFTER = timedelta(minutes=5)
 SECONDS_BETWEEN_STEPS = 0.5
@@ -122,25 +118,9 @@ class Lease:
             self._last_step = time.monotonic()
             self.renew(step=step[:200])
 
-    @contextmanager
-    def kept_alive(self) -> Iterator[None]:
-        done = threading.Event()
-        thread = threading.Thread(target=self._renew_until, args=[done], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+    def kept_alive(self) -> AbstractContextManager[None]:
+        return pulsing(self._renew_if_ours)
 
-    def _renew_until(self, done: threading.Event) -> None:
-        while not done.wait(settings.LEASE.total_seconds() / 4):
-            try:
-                with FEEDPORT.scope():
-                    self.renew()
-            except LeaseLost:
-                return
-            except DatabaseError:
-                logger.warning("The lease of %s could not be renewed.", self.run)
-            finally:
-                connection.close()
+    def _renew_if_ours(self) -> None:
+        with suppress(LeaseLost):
+            self.renew()

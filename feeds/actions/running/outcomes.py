@@ -29,6 +29,12 @@ def record_delivered(run: Run) -> None:
             Feed.objects.filter(pk=run.feed_id).update(watermark=run.started_at)
 
 
+def record_skipped(run: Run) -> None:
+    move(run, RunStatus.SKIPPED, "There are no records, so nothing was sent.")
+    if run.delivery and run.changes_since:  # nothing has changed, so nothing earlier is owed either
+        supersede_earlier_moments(run.delivery)
+
+
 def record_valid(run: Run) -> None:
     move(run, RunStatus.VALID, "Valid. Nothing was sent.")
     feed = Feed.objects.get(pk=run.feed_id)

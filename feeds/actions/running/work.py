@@ -11,6 +11,8 @@ from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from feeds.actions.chores import do_export_chore
+from feeds.actions.heartbeats import note_worker
 from feeds.actions.restore import recheck
 from feeds.actions.running import judgement, outcomes
 from feeds.actions.running.lease import (
@@ -40,9 +42,10 @@ def work() -> None:
     _sweep_scratch()
     end = time.monotonic() + SHIFT_SECONDS
     while time.monotonic() < end:
+        note_worker()
         if lease := claim():
             attempt(lease)
-        elif not _recheck_one():
+        elif not _recheck_one() and not do_export_chore():
             return
     wake_workers()
 
@@ -102,7 +105,7 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
         if run.is_dry:
             outcomes.record_valid(run)
         elif judgement.is_skipped(run, frozen.content):
-            move(run, RunStatus.SKIPPED, "There are no records, so nothing was sent.")
+            outcomes.record_skipped(run)
         else:
             run.generated_at = timezone.now()
             run.save()
