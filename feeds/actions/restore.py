@@ -13,7 +13,7 @@ from feeds.actions.status import lock_feed
 from feeds.base.errors import Refused
 from feeds.models import Delivery, Purpose, Run
 
-KEPT_FROM_ORIGINAL = ("version", "is_test", "started_at", "changes_since", "records", "rejected_records")
+KEPT_FROM_ORIGINAL = ("version", "is_test", "started_at", "changes_since", "is_partial", "records", "rejected_records")
 
 
 @transaction.atomic

@@ -80,6 +80,8 @@ def cancel(actor: Actor, run: Run) -> None:
         raise Refused(f"This run is {run.status} already.")
     if (run.delivery and run.delivery.is_partly_replaced) or (run.writing_since and run.status == RunStatus.RUNNING):
         raise Refused("This run has begun to change the partner's files, and must finish.")
+    if run.is_in_doubt:  # this lets the lane move on without knowing, which is staff's decision
+        actor.require(Right.CONFIGURE, run.customer)
     move(run, RunStatus.CANCELLED, f"Cancelled by {actor.name}.")
     audit(actor, "cancelled", f"{run} of {run.feed}", run.customer)
 
@@ -94,7 +96,7 @@ def open_run(actor: Actor, delivery: Delivery, purpose: Purpose) -> Run:
         is_outdated = current.version != feed.version or current.is_test != is_test
         if current.status == RunStatus.RUNNING or (current.status == RunStatus.QUEUED and not is_outdated):
             return current
-        if delivery.is_partly_replaced and not is_outdated:  # only its files can complete what it began
+        if current.is_in_doubt or (delivery.is_partly_replaced and not is_outdated):  # only it can end what it began
             _queue_again(actor, current, "retried")
             return current
     if current and current.status in OPEN_TO_SUPERSEDE:

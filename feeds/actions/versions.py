@@ -72,7 +72,11 @@ def _save_versions(feed: Feed) -> None:
     versions = {feed.version, feed.latest}
     slug = feed.customer.slug
     feed.paths = sorted({path for one in versions if one for path in claimed_paths(one.frozen, slug, feed.name)})
-    feed.save(update_fields=["version", "latest", "paths"])
+    in_charge = feed.version or feed.latest
+    assert in_charge
+    lane = feed.connection.profile.lane([document.type for document in in_charge.frozen.content.documents])
+    feed.lane = lane and f"{feed.connection_id}/{lane}"
+    feed.save(update_fields=["version", "latest", "paths", "lane"])
 
 
 def _refuse_shared_paths(feeds: Sequence[Feed]) -> None:

@@ -58,7 +58,7 @@ def _check_document(document: Document, frozen: Frozen) -> None:
     for setting, window in (("day", "day"), ("changed", "changes")):
         term = getattr(document, setting)
         with at(setting):
-            if frozen.content.window == window and not term:
+            if frozen.content.window == window and not term and not profile.is_companion(document.type):
                 raise Refused(f"A `{window}` feed needs `{setting}`.", "Name the column that holds each row's time.")
             if term:
                 _check_expressions(term)

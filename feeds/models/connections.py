@@ -62,6 +62,7 @@ class Feed(Owned):
     version = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     latest = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     paths = models.JSONField(default=list)  # outlines of what those two write
+    lane = models.CharField(max_length=100, blank=True, db_index=True)  # see `actions/running/lanes.py`
     live_since = models.DateTimeField(null=True)
     next_day = models.DateField(null=True)  # the first business date that the schedule has not yet made
     next_start = models.DateTimeField(null=True, db_index=True)  # when the schedule must next look at it

@@ -56,6 +56,7 @@ class Run(Owned):
     created_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True)  # when the source was read; names and stamps use it
     changes_since = models.DateTimeField(null=True)
+    is_partial = models.BooleanField(default=False)  # it has all of its feed's records, but not all of its lane's
     generated_at = models.DateTimeField(null=True)  # from here on, an attempt sends the archived files
     writing_since = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
@@ -63,6 +64,7 @@ class Run(Owned):
     records = models.PositiveBigIntegerField(default=0)
     rejected_records = models.PositiveBigIntegerField(default=0)
     journal = models.JSONField(default=dict)  # the route's recorded steps
+    is_in_doubt = models.BooleanField(default=False)  # the partner may or may not have acted on it
     # Why it failed, waits or is held. This can quote the customer's data.
     side = models.CharField(max_length=12, blank=True)
     message = models.TextField(blank=True)
@@ -85,6 +87,8 @@ class Run(Owned):
 
     @property
     def outcome(self) -> str:
+        if self.is_in_doubt and self.status == RunStatus.WAITING:
+            return "Outcome unknown"
         with_rejects = self.status == RunStatus.DELIVERED and self.rejected_records
         return "Delivered with rejects" if with_rejects else self.get_status_display()
 
@@ -97,9 +101,13 @@ class Run(Owned):
         return self.status in UNFINISHED
 
     @property
+    def is_delta(self) -> bool:
+        return self.changes_since is not None or self.is_partial
+
+    @property
     def occasion(self) -> Occasion:
         assert self.started_at
-        return Occasion(self.feed.name, self.date, self.started_at, self.changes_since is not None, self.is_test)
+        return Occasion(self.feed.name, self.date, self.started_at, self.is_delta, self.is_test)
 
     def note(self, text: str) -> None:
         Event.objects.create(customer_id=self.customer_id, run=self, text=text)

@@ -6,5 +6,6 @@ from feeds.partners.base import Partner
 PARTNERS: Registry[Partner] = Registry(
     "partner",
     eram="feeds.partners.eram:PARTNER",
+    boxalino="feeds.partners.boxalino:PARTNER",
     custom="feeds.partners.custom:PARTNER",
 )

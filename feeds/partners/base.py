@@ -1,7 +1,7 @@
 """What a partner's profile says."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -28,6 +28,8 @@ class RecordType:
     schema_file: Path
     # Shown wherever the schema is, when it is not simply the partner's own.
     caveat: str = ""
+    # It explains other records, so it goes whole even with changes, and alone it is nothing to send.
+    is_companion: bool = False
 
     @cached_property
     def schema(self) -> Json:
@@ -48,6 +50,7 @@ class Partner(Rules):
     contact: str = ""  # the address that the hand-over goes to, where the partner publishes one
     starters: Mapping[str, Starter] = field(default_factory=dict)  # the most particular first
     takes_own_types: bool = False  # whether a document may be of any type, if it brings its schema
+    full_removes: bool = False  # whether the partner drops every record that an export of all rows leaves out
 
     def starters_for(self, columns: Iterable[str]) -> dict[str, Starter]:
         names = list(columns)
@@ -59,6 +62,16 @@ class Partner(Rules):
 
     def correction_by(self, route: Route) -> Correction:
         return self.correction
+
+    def time_style_by(self, route: Route) -> TimeStyle:
+        return self.time_style
+
+    def is_companion(self, record_type: str) -> bool:
+        return record_type in self.record_types and self.record_types[record_type].is_companion
+
+    def lane(self, record_types: Sequence[str]) -> str:
+        """A connection's feeds that get the same name here take turns, and arrive in order. Empty for no such rule."""
+        return ""
 
     def stamps(self, record_type: str, occasion: Occasion) -> Json:
         """Fields that the run fills in every record."""

@@ -64,7 +64,11 @@ class Journal(Protocol):
     def recall(self, step: str) -> Json | None:
         """What an earlier attempt of this run recorded for a step."""
 
-    def record(self, step: str, outcome: Json) -> None: ...
+    def record(self, step: str, outcome: Json, *, in_doubt: bool | None = None) -> None:
+        """Set `in_doubt` before a step whose outcome could be lost, and clear it once that is known to have failed.
+
+        Until then, or until it is delivered, the run is tried again without limit and nothing in its lane passes it.
+        """
 
 
 class Route(Settings, Rules, ABC):

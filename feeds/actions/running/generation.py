@@ -5,8 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 
-from django.utils import timezone
-
+from feeds.actions.running import lanes
 from feeds.actions.running.lease import Lease
 from feeds.actions.storage import archive
 from feeds.base.host import Host
@@ -23,8 +22,12 @@ from feeds.sources.base import Session
 
 
 def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
+    started = lanes.start_time(lease.run)
     with lease.holding() as run:
-        run.started_at, run.changes_since = timezone.now(), _changes_since(run, frozen)
+        run.started_at, run.changes_since = started, _changes_since(run, frozen)
+        run.is_partial = lanes.is_partial(run, frozen)
+        if run.is_partial:
+            run.note("Other feeds send rows that this one lacks, so all its records go as changes, not as a full.")
         run.save()
         run.results.all().delete()
     made = []
@@ -44,10 +47,12 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
 
 def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: datetime | None = None) -> Plan:
     profile, zone = frozen.connection.profile, to_zone(frozen.timezone)
-    changes = Window(since) if since else None
+    changes = Window(since) if since and document.changed else None
     window = Window.of_day(occasion.date, zone) if frozen.content.window == "day" else changes
     stamps = profile.stamps(document.type, occasion)
-    return Plan(document, document.schema_for(profile), zone, window, profile.time_style, stamps)
+    return Plan(
+        document, document.schema_for(profile), zone, window, profile.time_style_by(frozen.connection.route), stamps
+    )
 
 
 def _changes_since(run: Run, frozen: Frozen) -> datetime | None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from feeds.actions.running.lanes import others_in_lane
 from feeds.base.errors import Failure, FeedportError, Side
 from feeds.base.units import to_share
+from feeds.definition.frozen import Frozen
 from feeds.definition.settings import Content
-from feeds.models import Purpose, Result, Run
+from feeds.models import Purpose, Result, Run, RunStatus
 
 
 def check_rejects(results: Sequence[Result], content: Content) -> None:
@@ -23,10 +25,24 @@ def check_rejects(results: Sequence[Result], content: Content) -> None:
             )
 
 
-def is_skipped(run: Run, content: Content) -> bool:
+def check_complete(run: Run, results: Sequence[Result], frozen: Frozen) -> None:
+    """No share of rejects is allowed where the partner would remove them from what it has."""
+    if frozen.connection.profile.full_removes and not run.is_delta and run.rejected_records:
+        result = next(result for result in results if result.tally.rejected_records)
+        raise Failure(
+            Side.SOURCE,
+            f"A full removes what it omits, so it cannot go with {run.rejected_records:,} rejected. "
+            f"For example, {result.findings[0].samples[0].describe()}",
+            "Mend the rows or the mapping, then re-export. `allow_rejects` applies only to changes here.",
+        )
+
+
+def is_skipped(run: Run, results: Sequence[Result], frozen: Frozen) -> bool:
     """Whether there is nothing to send, and nothing that the partner should stop having."""
+    content, profile = frozen.content, frozen.connection.profile
     earlier = earlier_delivery(run, content)
-    if run.records or (earlier and earlier.records):
+    counted = [result for result in results if not profile.is_companion(result.type)] or results
+    if any(result.tally.records for result in counted) or (earlier and earlier.records):
         return False
     if run.changes_since or content.on_empty == "skip":
         return True
@@ -52,6 +68,9 @@ def suspicion(run: Run, results: Sequence[Result], content: Content) -> Feedport
 
 def earlier_delivery(run: Run, content: Content) -> Run | None:
     """The delivered run whose place this one would take."""
+    if run.feed.lane and not run.is_delta:
+        fulls = others_in_lane(run).filter(status=RunStatus.DELIVERED, changes_since=None, is_partial=False)
+        return fulls.order_by("started_at").last()
     if run.delivery and run.delivery.delivered_run:
         return run.delivery.delivered_run
     if content.window != "all":

@@ -14,7 +14,7 @@ from django.utils import timezone
 from feeds.actions.running.pulse import pulsing
 from feeds.actions.status import lock_feed, move, refresh_status
 from feeds.base.errors import Failure, Side
-from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
+from feeds.models import Delivery, Feed, Purpose, Run, RunStatus, Stage
 
 MAX_LOST_ATTEMPTS = 3
 RECHECK_AFTER = timedelta(minutes=5)
@@ -27,8 +27,9 @@ class LeaseLost(Exception):
 
 def ready_runs() -> QuerySet[Run]:
     """The runs that a worker may take, most urgent first."""
-    # One at a time for `all` and `changes` feeds, whose deliveries must arrive in order.
-    feed_is_busy = Exists(Run.objects.filter(feed=OuterRef("feed"), status=RunStatus.RUNNING).exclude(delivery=None))
+    # One at a time for `all` and `changes` feeds and their lanes, whose deliveries must arrive in order.
+    in_line = Q(feed=OuterRef("feed")) | (Q(feed__lane=OuterRef("feed__lane")) & ~Q(feed__lane=""))
+    feed_is_busy = Exists(Run.objects.filter(in_line, status=RunStatus.RUNNING).exclude(delivery=None))
     is_stopped = Q(feed__connection__stage=Stage.PAUSED, purpose=Purpose.SCHEDULED, writing_since=None)
     return (
         Run.objects.filter(status__in=[RunStatus.QUEUED, RunStatus.WAITING], next_attempt_at__lte=timezone.now())
@@ -45,8 +46,10 @@ def ready_runs() -> QuerySet[Run]:
 def claim(run_id: int | None = None) -> "Lease | None":
     """Take the most urgent run, or one run in particular."""
     ready = ready_runs().filter(pk=run_id) if run_id else ready_runs()
-    while candidate := ready.values_list("pk", "feed").first():
+    while candidate := ready.values_list("pk", "feed", "feed__lane").first():
         with transaction.atomic():
+            if candidate[2]:  # or two workers could each find the lane free
+                list(Feed.objects.filter(lane=candidate[2]).order_by("pk").select_for_update(no_key=True))
             lock_feed(candidate[1])
             if run := ready_runs().filter(pk=candidate[0]).first():
                 run.status, run.step, run.attempts = RunStatus.RUNNING, "Starting", run.attempts + 1
@@ -72,7 +75,7 @@ def _reclaim(run: Run) -> None:
     run.lost_attempts += 1
     if run.writing_since:
         ask_for_recheck(run, RECHECK_AFTER)
-    if run.lost_attempts < MAX_LOST_ATTEMPTS or (run.delivery and run.delivery.is_partly_replaced):
+    if run.lost_attempts < MAX_LOST_ATTEMPTS or run.is_in_doubt or (run.delivery and run.delivery.is_partly_replaced):
         move(run, RunStatus.QUEUED, "The worker was lost. Queued again.")
     else:
         message = f"The worker was lost {run.lost_attempts} times during this run."

@@ -21,6 +21,7 @@ def record_delivered(run: Run) -> None:
     if not run.is_test:
         delivery.delivered_at = delivery.delivered_at or timezone.now()
     delivery.save()
+    run.is_in_doubt = False
     count = File.objects.filter(result__run=run).count()
     move(run, RunStatus.DELIVERED, f"Delivered {run.records:,} records in {count} file{'s' * (count != 1)}.")
     if delivery.moment:
@@ -65,7 +66,7 @@ def _next_attempt(run: Run, failure: Failure) -> datetime | None:
     now, delivery = timezone.now(), Delivery.objects.filter(pk=run.delivery_id or 0).first()
     backoff: timedelta = min(FIRST_BACKOFF * 2 ** min(run.failed_attempts - 1, 20), LONGEST_BACKOFF)
     backoff = max(backoff, failure.retry_after or backoff)
-    if delivery and delivery.is_partly_replaced and run.generated_at:
+    if run.is_in_doubt or (delivery and delivery.is_partly_replaced and run.generated_at):
         return now + (backoff if failure.retry else LONGEST_BACKOFF)
     # Someone is watching a dry run or a test, and wants to hear at once.
     if not delivery or run.is_test or not failure.retry:

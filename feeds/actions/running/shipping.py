@@ -109,6 +109,8 @@ class RunJournal:
         outcome: Json | None = self._lease.run.journal.get(step)
         return outcome
 
-    def record(self, step: str, outcome: Json) -> None:
-        self._lease.run.journal[step] = outcome
-        self._lease.renew(journal=self._lease.run.journal)
+    def record(self, step: str, outcome: Json, *, in_doubt: bool | None = None) -> None:
+        run = self._lease.run
+        run.journal[step] = outcome
+        run.is_in_doubt = run.is_in_doubt if in_doubt is None else in_doubt
+        self._lease.renew(journal=run.journal, is_in_doubt=run.is_in_doubt)

@@ -14,7 +14,7 @@ from django.utils import timezone
 from feeds.actions.chores import do_export_chore
 from feeds.actions.heartbeats import note_worker
 from feeds.actions.restore import recheck
-from feeds.actions.running import judgement, outcomes
+from feeds.actions.running import judgement, lanes, outcomes
 from feeds.actions.running.lease import (
     RECHECK_AFTER,
     Lease,
@@ -84,6 +84,11 @@ def attempt(lease: Lease) -> None:
 
 def _attempt(lease: Lease) -> None:
     run = lease.run
+    if run.feed.lane:
+        with lease.holding():
+            lanes.wait_for_unknown_outcome(run)
+            if lanes.give_way_to_newer(run):
+                return
     frozen = run.version.frozen_with_secrets()
     with host_for(run.customer, f"run-{lease.token}") as host:
         if run.generated_at or _generate_and_judge(lease, frozen, host):
@@ -101,10 +106,11 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
     generate_files(lease, frozen, host)
     results = list(lease.run.results.all())
     judgement.check_rejects(results, frozen.content)
+    judgement.check_complete(lease.run, results, frozen)
     with lease.holding() as run:
         if run.is_dry:
             outcomes.record_valid(run)
-        elif judgement.is_skipped(run, frozen.content):
+        elif judgement.is_skipped(run, results, frozen):
             outcomes.record_skipped(run)
         else:
             run.generated_at = timezone.now()
