@@ -3,11 +3,12 @@
 from typing import Any
 
 from celery import shared_task
-from celery.signals import celeryd_after_setup
+from celery.signals import celeryd_after_setup, worker_process_init
 
 from feeds.actions import chores, heartbeats
 from feeds.actions import tick as ticking
 from feeds.actions.actor import FEEDPORT
+from feeds.actions.running import limits
 from feeds.actions.running import work as working
 
 
@@ -29,3 +30,8 @@ def _introduce_worker(instance: Any, **_: object) -> None:
     """Before it forks, so that each of its processes knows."""
     if "exports" in instance.app.amqp.queues.consume_from:
         heartbeats.this_worker.name, heartbeats.this_worker.slots = instance.hostname, instance.concurrency
+
+
+@worker_process_init.connect
+def _limit_runs(**_: object) -> None:
+    limits.is_replaceable.set()

@@ -3,7 +3,7 @@
 import os
 
 from celery import Celery
-from celery.signals import beat_init
+from celery.signals import beat_init, setup_logging
 from django.conf import settings
 from kombu import Queue
 
@@ -33,7 +33,8 @@ app.conf.update(
     broker_connection_max_retries=None,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
+    # In kB. What earlier runs left in a process must not count against the next one's limit.
+    worker_max_memory_per_child=int(settings.RUN_MEMORY_MB * 1000 / 2),
     beat_schedule_filename=str(settings.HOME / "beat"),
     beat_schedule={"tick": {"task": "feeds.tasks.tick", "schedule": settings.TICK, "options": {"expires": 60}}},
 )
@@ -42,3 +43,8 @@ app.conf.update(
 @beat_init.connect
 def _tick_at_once(**_: object) -> None:
     app.send_task("feeds.tasks.tick", expires=60)
+
+
+@setup_logging.connect
+def _leave_logging_to_django(**_: object) -> None:
+    """Celery sets up no handlers of its own while this signal has a receiver."""

@@ -17,7 +17,15 @@ Usage: feedport COMMAND [--help]
   export     Run a feed here and now
   go-live    Put a connection on the schedule
   validate   Check JSON Lines files against a schema
-  migrate    Upgrade the database
+
+For operators:
+
+  prepare         Set up or upgrade the database, and check the archive
+  ready           Say whether each part is working
+  backup          Write everything to one file
+  restore         Fill an empty Feedport from that file
+  rotate-key      Encrypt stored secrets with a new key
+  erase-customer  Delete all that is held of a customer
 
 `feedport help` lists Django's own commands too."""
 

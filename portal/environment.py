@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -17,6 +18,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 T = TypeVar("T")
 MIN_KEY_LENGTH = 32
+KEYS_FILE = "keys.json"
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,26 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
+def _positive(text: str) -> float:
+    if not 0 < float(text) < 10**9:
+        raise ValueError
+    return float(text)
+
+
+def _days(text: str) -> timedelta | None:
+    return None if text == "never" else timedelta(days=min(_positive(text), 36500))
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    return lambda text: choices[choices.index(text.lower())]
+
+
+def _token(text: str) -> str:
+    if 0 < len(text) < MIN_KEY_LENGTH:
+        raise ValueError
+    return text
+
+
 HOME = Variable(
     "FEEDPORT_HOME",
     lambda text: Path(text).expanduser().resolve(),
@@ -137,6 +159,30 @@ BUCKET_KEY = Variable(
     "FEEDPORT_BUCKET_KEY", str, "", "That bucket's access key, or `host` for the machine's own AWS identity."
 )
 BUCKET_SECRET = Variable("FEEDPORT_BUCKET_SECRET", str, "", "That access key's secret.")
+OUTBOX = Variable(
+    "FEEDPORT_OUTBOX",
+    lambda text: Path(text).expanduser().resolve() if text else None,
+    "",
+    "Where folder destinations write, instead of the home. With FEEDPORT_BUCKET they need one that all workers share.",
+)
+RUN_MEMORY = Variable("FEEDPORT_RUN_MEMORY_MB", _positive, "2000", "A run that needs more megabytes than this fails.")
+RUN_SECONDS = Variable("FEEDPORT_RUN_SECONDS", _positive, "14400", "An attempt that takes longer than this fails.")
+KEEP_FILES = Variable(
+    "FEEDPORT_EXPIRE_FILES_DAYS", _days, "90", "Days until delivered files and used uploads expire, or `never`."
+)
+KEEP_REJECTS = Variable(
+    "FEEDPORT_EXPIRE_REJECTS_DAYS",
+    _days,
+    "30",
+    "Days until rejects, samples, files that were never sent and unused uploads expire, or `never`.",
+)
+LOG_FORMAT = Variable("FEEDPORT_LOG_FORMAT", _one_of("text", "json"), "text", "Log lines as `text` or `json`.")
+LOG_LEVEL = Variable(
+    "FEEDPORT_LOG_LEVEL", _one_of("warning", "info"), "warning", "`warning`, or `info` to log each run's start and end."
+)
+METRICS_TOKEN = Variable(
+    "FEEDPORT_METRICS_TOKEN", _token, "", f"Opens /metrics: at least {MIN_KEY_LENGTH} random characters."
+)
 
 
 @dataclass(frozen=True)
@@ -177,14 +223,26 @@ def read_keys(variable: Variable[list[str]], home: Path) -> list[str]:
         return variable.read()
     if DATABASE.is_set:  # other machines share that database, and would each make a key of their own
         raise ImproperlyConfigured(f"{variable.name} must be set when {DATABASE.name} is. {variable.help}")
-    path = home / "keys.json"
+    path = home / KEYS_FILE
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=home) as file, suppress(FileExistsError):
             json.dump({one.name: [secrets.token_urlsafe(48)] for one in (SECRET_KEYS, ENCRYPTION_KEYS)}, file)
             file.flush()
             os.link(file.name, path)  # whole or not at all, and the first of two processes wins
+    return read_keys_file(path)[variable.name]
+
+
+def read_keys_file(path: Path) -> dict[str, list[str]]:
     try:
-        keys: list[str] = json.loads(path.read_text())[variable.name]
-    except (OSError, ValueError, KeyError):
+        stored = json.loads(path.read_text())
+        return {one.name: stored[one.name] for one in (SECRET_KEYS, ENCRYPTION_KEYS)}
+    except (OSError, ValueError, KeyError, TypeError):
         raise ImproperlyConfigured(f"{path} cannot be read. Restore it from a backup.") from None
-    return keys
+
+
+def write_keys_file(home: Path, keys: dict[str, list[str]]) -> None:
+    with tempfile.NamedTemporaryFile("w", dir=home, delete=False) as file:
+        json.dump(keys, file)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(home / KEYS_FILE)

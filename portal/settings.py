@@ -13,6 +13,10 @@ ALLOWED_NETWORKS = environment.ALLOWED_NETWORKS.read()
 ENCRYPTION_KEYS = environment.read_keys(environment.ENCRYPTION_KEYS, HOME)
 REDIS_URL = environment.REDIS.read()
 BUCKET = environment.read_bucket()
+OUTBOX = environment.OUTBOX.read()
+RUN_MEMORY_MB, RUN_SECONDS = environment.RUN_MEMORY.read(), environment.RUN_SECONDS.read()
+KEEP_FILES, KEEP_REJECTS = environment.KEEP_FILES.read(), environment.KEEP_REJECTS.read()
+METRICS_TOKEN = environment.METRICS_TOKEN.read()
 TICK = timedelta(seconds=environment.TICK.read())
 LEASE = timedelta(seconds=environment.LEASE.read())
 
@@ -147,7 +151,7 @@ CSRF_TRUSTED_ORIGINS = [SITE_URL]
 if SITE_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)$"]
     ALLAUTH_TRUSTED_PROXY_COUNT = 1  # the one that ends TLS
     SECURE_HSTS_SECONDS = 365 * 86400
 # Both would bind other sites of the operator's domain, which is not Feedport's to decide.
@@ -158,7 +162,9 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "feeds.base.logs.TextLines"}, "json": {"()": "feeds.base.logs.JsonLines"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": environment.LOG_FORMAT.read()}},
     "root": {"handlers": ["console"], "level": "WARNING"},
+    # Only ours: at `info`, clients log addresses that can hold secrets.
+    "loggers": {"feeds": {"level": environment.LOG_LEVEL.read().upper()}},
 }

@@ -34,8 +34,14 @@ def inbox(customer: Customer) -> Area:
     return area(f"inbox/{customer.slug}", Side.SOURCE)
 
 
-def outbox_of(customer: Customer) -> Path:
-    return Path(settings.HOME, "outbox", customer.slug)
+def outboxes() -> Area | None:
+    return DiskArea(root, Side.DESTINATION) if (root := _outbox_root()) else None
+
+
+def _outbox_root() -> Path | None:
+    # With a bucket, each worker's home would hold some of a partner's files.
+    root: Path | None = settings.OUTBOX or (None if settings.BUCKET else settings.HOME / "outbox")
+    return root
 
 
 def scratch_root() -> Path:
@@ -50,7 +56,7 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
     try:
         yield Host(
             inbox=inbox(customer),
-            outbox=outbox_of(customer),
+            outbox=root / customer.slug if (root := _outbox_root()) else None,
             scratch=scratch,
             addresses=AddressRule(settings.ALLOWED_NETWORKS),
         )

@@ -31,6 +31,6 @@ class Shelf(Protocol):
 @dataclass(frozen=True)
 class Host:
     inbox: Shelf
-    outbox: Path
+    outbox: Path | None  # None where workers share no disk
     scratch: Path
     addresses: AddressRule

@@ -24,6 +24,9 @@ class Folder(Destination):
     path: RelativePath = Field(description="A folder inside the customer's outbox.")
 
     def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]:
+        if not host.outbox:
+            message = "Feedport's workers share no disk here, so it has no folders to deliver to."
+            raise Failure(side, message, "Choose another destination, or ask an operator to set FEEDPORT_OUTBOX.")
         return nullcontext(LocalFolder(host.outbox, self.path, side))
 
     def address(self, customer: str) -> str:

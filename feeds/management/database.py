@@ -17,7 +17,7 @@ def prepare_database() -> None:
         return
     # On a server, other machines may still run the older release, so the upgrade is the operator's step.
     if applied and connection.vendor != "sqlite":
-        raise Refused("The database is older than this release of Feedport.", "Run `feedport migrate`.")
+        raise Refused("The database is older than this release of Feedport.", "Run `feedport prepare`.")
     with Path(settings.HOME, "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         call_command("migrate", verbosity=0, skip_checks=True)

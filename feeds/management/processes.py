@@ -1,5 +1,6 @@
 """Runs web, workers and beat side by side, and stops them together."""
 
+import fcntl
 import os
 import signal
 import socket
@@ -7,9 +8,11 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from django.conf import settings
 
 from feeds.base.errors import Refused
 
@@ -24,6 +27,17 @@ def check_port(port: int) -> None:
         raise Refused(f"Port {port} cannot be used.", "Choose another with --port.") from None
 
 
+@contextmanager
+def in_home(*, alone: bool = False) -> Iterator[None]:
+    with Path(settings.HOME, "up.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, (fcntl.LOCK_EX | fcntl.LOCK_NB) if alone else fcntl.LOCK_SH)
+        except BlockingIOError:
+            raise Refused("Feedport is running in this home.", "Stop it first.") from None
+        yield
+
+
+@in_home()
 def serve(port: int, on_ready: Callable[[str], None]) -> None:
     check_port(port)
     address = f"http://127.0.0.1:{port}"

@@ -21,4 +21,7 @@ class Area(Shelf, Protocol):
         """Remove files. One that is already gone is no error."""
 
     def prepare(self) -> None:
-        """Make sure that files can be put here."""
+        """Make the folder, or the bucket in a store other than AWS."""
+
+    def check(self) -> None:
+        """Raise unless it can be reached."""

@@ -70,6 +70,15 @@ class BucketArea:
         return self._prefix + name
 
     def prepare(self) -> None:
+        try:
+            self.check()
+        except Failure as failure:
+            if not self._bucket.endpoint or "NoSuchBucket" not in failure.message:
+                raise
+            with self._reaching():
+                self._storage.bucket.create()
+
+    def check(self) -> None:
         with self._reaching():
             bucket = self._storage.bucket
             bucket.meta.client.list_objects_v2(Bucket=bucket.name, Prefix=self._prefix, MaxKeys=1)

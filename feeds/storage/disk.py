@@ -1,8 +1,7 @@
 """An area in the home folder."""
 
-import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -24,6 +23,9 @@ class DiskArea:
     def prepare(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
 
+    def check(self) -> None:
+        self.prepare()
+
     def entries(self, prefix: str) -> Iterator[Entry]:
         return self._fenced.entries(prefix)
 
@@ -38,13 +40,13 @@ class DiskArea:
         with self.fetch(name) as path:
             path.parent.mkdir(parents=True, exist_ok=True)
             # Sources pass over hidden names.
-            handle, unfinished = tempfile.mkstemp(prefix=".", dir=path.parent)
+            unfinished = path.with_name(f".{uuid.uuid4().hex}")
             try:
-                with os.fdopen(handle, "wb") as file:
+                with unfinished.open("wb") as file:
                     shutil.copyfileobj(content, file, 1 << 20)
-                Path(unfinished).replace(path)
+                unfinished.replace(path)
             finally:
-                Path(unfinished).unlink(missing_ok=True)
+                unfinished.unlink(missing_ok=True)
 
     def move_in(self, path: Path, name: str) -> None:
         with self.fetch(name) as target:

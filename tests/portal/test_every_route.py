@@ -15,6 +15,8 @@ from tests.support.shop import Shop
 OPEN = (
     "accounts/",
     "healthz",
+    "metrics",
+    "readyz",
 )
 # All that a customer's people may use, by name. Every other route is for staff.
 FOR_VIEWERS = {

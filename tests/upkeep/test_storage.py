@@ -48,6 +48,15 @@ def test_a_bucket_that_refuses_is_feedports_fault(shop, bucket, settings):
     assert "own bucket" in run.message
 
 
+def test_a_folder_destination_needs_a_disk_that_workers_share(shop, bucket, settings):
+    settings.OUTBOX = None
+    shop.define()
+    upload(COMMAND_LINE, shop.customer, "orders/june.csv", BytesIO(orders(3).encode()))
+
+    assert "FEEDPORT_OUTBOX" in shop.export().fix
+    assert not shop.files()
+
+
 @pytest.mark.parametrize("name", ["", "../other/a.csv", "/a.csv", "a\\b.csv", "a//b.csv", ".a", "a\0", "é" * 200])
 def test_a_name_that_does_not_fit_the_inbox_is_refused(shop, name):
     shop.define()

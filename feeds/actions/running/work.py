@@ -14,7 +14,7 @@ from django.utils import timezone
 from feeds.actions.chores import do_export_chore
 from feeds.actions.heartbeats import note_worker
 from feeds.actions.restore import recheck
-from feeds.actions.running import judgement, lanes, outcomes
+from feeds.actions.running import judgement, lanes, limits, outcomes
 from feeds.actions.running.lease import (
     RECHECK_AFTER,
     Lease,
@@ -29,6 +29,7 @@ from feeds.actions.storage import host_for, scratch_root
 from feeds.actions.wake import wake_workers
 from feeds.base.errors import Failure, FeedportError, Refused, Side
 from feeds.base.host import Host
+from feeds.base.logs import about
 from feeds.definition.frozen import Frozen
 from feeds.models import Delivery, Run, RunStatus
 from feeds.models.runs import UNFINISHED
@@ -65,6 +66,15 @@ def work_on(run: Run, watch: Callable[[str], None] | None = None) -> None:
 
 
 def attempt(lease: Lease) -> None:
+    run = lease.run
+    with about(run=run.pk, feed=str(run.feed), attempt=run.attempts), limits.enforced(lease):
+        logger.info("Started: %s of %s.", run.title.lower(), run.date)
+        _attempt_and_record(lease)
+        # Without the run's message, which can quote the customer's data.
+        logger.info("Ended: %s%s.", run.status, f", on the {run.side} side" if run.side else "")
+
+
+def _attempt_and_record(lease: Lease) -> None:
     run = lease.run
     try:
         with lease.kept_alive():

@@ -1,0 +1,57 @@
+"""A run that takes too much memory or time fails, and its process ends. Celery then starts another.
+
+Nothing gentler stops work inside DuckDB or Arrow, or gives its memory back.
+"""
+
+import contextvars
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+
+from feeds.actions.running.lease import Lease, ask_for_recheck
+from feeds.actions.running.outcomes import record_failure
+from feeds.base.errors import Failure, Side
+
+logger = logging.getLogger(__name__)
+SECONDS_BETWEEN_LOOKS = 0.1
+# Only a worker's child is. Set when it starts.
+is_replaceable = threading.Event()
+
+
+@contextmanager
+def enforced(lease: Lease) -> Iterator[None]:
+    done = threading.Event()
+    if is_replaceable.is_set():
+        threading.Thread(target=contextvars.copy_context().run, args=[_watch, lease, done], daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _watch(lease: Lease, done: threading.Event) -> None:
+    import psutil
+
+    process, end = psutil.Process(), time.monotonic() + settings.RUN_SECONDS
+    while not done.wait(SECONDS_BETWEEN_LOOKS):
+        if process.memory_info().rss > settings.RUN_MEMORY_MB * 10**6:
+            _stop(lease, f"needed more than {settings.RUN_MEMORY_MB:,.0f} MB of memory", "FEEDPORT_RUN_MEMORY_MB")
+        if time.monotonic() > end:
+            _stop(lease, f"took longer than {settings.RUN_SECONDS:,g} seconds", "FEEDPORT_RUN_SECONDS")
+
+
+def _stop(lease: Lease, what: str, variable: str) -> None:
+    try:
+        logger.error("The run %s, so its process ends.", what)
+        fix = f"Check the mapping's expressions and the source's query. An operator can raise {variable}."
+        with lease.holding() as run:
+            record_failure(run, Failure(Side.FEEDPORT, f"The run {what}, and was stopped.", fix))
+            if run.writing_since:
+                ask_for_recheck(run)
+    finally:
+        os._exit(1)

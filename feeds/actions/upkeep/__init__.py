@@ -1,0 +1,1 @@
+"""An operator's work: keys, backups, retention, health, and erasing a customer."""

@@ -1,0 +1,81 @@
+"""Real Celery workers."""
+
+from datetime import timedelta
+
+import psycopg
+
+from tests.support.command import Feedport
+from tests.support.servers import wait_for
+from tests.support.shop import DAY, SALES, definition, orders, parse_lines
+
+WORKER = ["celery", "--quiet", "-A", "portal", "worker", "-Q", "exports", "-c", "1", "--without-mingle"]
+ASK = """
+from datetime import date
+from feeds.actions import actor, lookup, runs
+with actor.COMMAND_LINE.scope():
+    for feed, day in {}:
+        runs.export(actor.COMMAND_LINE, lookup.find_feed("shop/eram/" + feed), date.fromisoformat(day))
+"""
+
+
+def ask(feedport, *wanted):
+    feedport("shell", "--no-imports", "-c", ASK.format([(feed, str(day)) for feed, day in wanted]))
+
+
+def ended_runs(database, count):
+    def look():
+        with psycopg.connect(database) as connection:
+            runs = connection.execute("select status, message from feeds_run where finished_at is not null order by id")
+            return runs.rowcount == count and runs.fetchall()
+
+    return wait_for(look)
+
+
+def test_two_workers_with_separate_homes_share_the_work(tmp_path, minio, postgres, redis_url):
+    database, shared, partners = (
+        postgres.new_database(),
+        f"made-{tmp_path.name[-8:]}".replace("_", "-"),
+        minio.new_bucket(),
+    )
+    desk, first, second = (Feedport(tmp_path / name) for name in ("desk", "first", "second"))
+    for machine in (desk, first, second):
+        machine.use_servers(database, redis_url)
+        machine.env |= {"FEEDPORT_BUCKET": f"s3://{shared}", "FEEDPORT_BUCKET_ENDPOINT": minio.url}
+        machine.env |= {"FEEDPORT_BUCKET_KEY": minio.key, "FEEDPORT_BUCKET_SECRET": minio.secret}
+    desk("prepare")
+    desk.apply(definition(connection={"destination": minio.destination(partners)}))
+    days = [DAY + timedelta(days=number) for number in range(12)]
+    for number, day in enumerate(days):
+        content = orders(2, day, first=10 * number)
+        minio.client().put_object(Bucket=shared, Key=f"inbox/shop/orders/{day}.csv", Body=content.encode())
+
+    with (
+        first.start(*WORKER, "-n", "first"),
+        second.start(*WORKER, "-n", "second"),
+    ):
+        ask(desk, *(("sales", day) for day in days))
+        assert ended_runs(database, 12) == [("delivered", "")] * 12
+
+    assert [len(parse_lines(sent)) for sent in minio.files(partners).values()] == [2] * 12
+    assert sum(name.startswith("archive/shop/") for name in minio.files(shared)) == 12
+    assert all((machine.home / "scratch").is_dir() for machine in (first, second))  # made by a run
+    assert not any((machine.home / "archive").exists() for machine in (first, second))
+
+
+def test_a_run_past_its_limits_fails_alone(feedport, postgres, redis_url):
+    database = postgres.new_database()
+    feedport.use_servers(database, redis_url)
+    feedport.write(orders(1500))
+    feedport.write(orders(1, "2024-06-14", first=9000), "orders/small.csv")
+    feedport.apply(definition(document={"fields": SALES["fields"] | {"order_id": {"sql": "repeat(sku, 50000)"}}}))
+
+    with feedport.start(*WORKER, FEEDPORT_RUN_MEMORY_MB="500"):
+        ask(feedport, ("sales", DAY), ("sales", "2024-06-14"))
+        monstrous, small = ended_runs(database, 2)
+    with feedport.start(*WORKER, FEEDPORT_RUN_SECONDS="0.01"):
+        ask(feedport, ("sales", "2024-06-14"))
+        slow = ended_runs(database, 3)[-1]
+
+    assert monstrous == ("failed", "The run needed more than 500 MB of memory, and was stopped.")
+    assert small == ("delivered", "")
+    assert slow == ("failed", "The run took longer than 0.01 seconds, and was stopped.")
