@@ -43,13 +43,23 @@ def re_export(actor: Actor, delivery: Delivery) -> Run:
 def dry_run(actor: Actor, feed: Feed, day: date | None = None) -> Run:
     """Generate and validate with the latest version. Nothing leaves."""
     feed = _lock(actor, feed, Right.CONFIGURE)
-    which = {"customer": feed.customer, "feed": feed, "version": feed.latest, "date": check_day(feed, day)}
-    run = Run.objects.filter(**which, purpose=Purpose.DRY, status__in=UNFINISHED).first()
-    if not run:
-        run = Run.objects.create(**which, purpose=Purpose.DRY, asked_by=actor.name)
-        run.note(f"Dry run asked for by {actor.name}.")
-    wake_workers()
-    return run
+    return _open_dry_run(actor, feed, version=feed.latest, date=check_day(feed, day), compared_with=None)
+
+
+@transaction.atomic
+def preview_re_export(actor: Actor, delivery: Delivery) -> Run:
+    """A dry run that tells what the partner would see change."""
+    feed = _lock(actor, delivery.feed, Right.EXPORT)
+    refuse_if_overtaken(delivery)
+    if not delivery.delivered_run:
+        raise Refused("This has not been delivered, so there is nothing to compare with.")
+    return _open_dry_run(actor, feed, version=feed.version, date=delivery.date, compared_with=delivery.delivered_run)
+
+
+def day_with_records(feed: Feed) -> date | None:
+    """The day on which a dry run is most likely to prove something."""
+    latest = feed.deliveries.filter(delivered_run__records__gt=0).order_by("-date").first()
+    return latest.date if latest and feed.window == "day" else None
 
 
 @transaction.atomic
@@ -76,10 +86,9 @@ def cancel(actor: Actor, run: Run) -> None:
     actor.require(Right.EXPORT, run.customer)
     lock_feed(run.feed_id)
     run.refresh_from_db()
-    if not run.is_unfinished and run.status != RunStatus.HELD:
-        raise Refused(f"This run is {run.status} already.")
-    if (run.delivery and run.delivery.is_partly_replaced) or (run.writing_since and run.status == RunStatus.RUNNING):
-        raise Refused("This run has begun to change the partner's files, and must finish.")
+    if not run.can_be_cancelled:
+        has_begun = "This run has begun to change the partner's files, and must finish."
+        raise Refused(has_begun if run.is_unfinished else f"This run is {run.status} already.")
     if run.is_in_doubt:  # this lets the lane move on without knowing, which is staff's decision
         actor.require(Right.CONFIGURE, run.customer)
     move(run, RunStatus.CANCELLED, f"Cancelled by {actor.name}.")
@@ -133,6 +142,15 @@ def _ask(actor: Actor, delivery: Delivery, purpose: Purpose, *, release: bool = 
             run.customer,
         )
         Connection.objects.filter(pk=delivery.feed.connection_id, stage=Stage.DRAFT).update(stage=Stage.TESTING)
+    return run
+
+
+def _open_dry_run(actor: Actor, feed: Feed, **which: object) -> Run:
+    run = feed.runs.filter(**which, purpose=Purpose.DRY, status__in=UNFINISHED).first()
+    if not run:
+        run = feed.runs.create(**which, customer=feed.customer, purpose=Purpose.DRY, asked_by=actor.name)
+        run.note(f"Dry run asked for by {actor.name}.")
+    wake_workers()
     return run
 
 

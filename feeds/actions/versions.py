@@ -8,7 +8,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from feeds.actions.actor import Actor
-from feeds.actions.runs import dry_run
+from feeds.actions.runs import day_with_records, dry_run
 from feeds.base.errors import Invalid, at
 from feeds.definition.checks import check_feed, claimed_paths
 from feeds.definition.frozen import freeze
@@ -35,7 +35,7 @@ def revise(actor: Actor, feeds: Sequence[Feed]) -> None:
                 check_feed(frozen, feed.name)
                 _add_version(actor, feed, frozen.declared())
                 revised.append(feed)
-    _refuse_shared_paths(revised)
+    refuse_shared_paths(revised)
 
 
 def _add_version(actor: Actor, feed: Feed, declared: object) -> None:
@@ -50,8 +50,7 @@ def _add_version(actor: Actor, feed: Feed, declared: object) -> None:
         feed.connection.save(update_fields=["confirmed_by", "confirmed_at"])
     _save_versions(feed)
     if feed.version != feed.latest:
-        with_records = feed.deliveries.filter(delivered_run__records__gt=0).order_by("-date").first()
-        dry_run(actor, feed, with_records.date if with_records and feed.window == "day" else None)
+        dry_run(actor, feed, day_with_records(feed))
 
 
 def take_over(feed: Feed) -> None:
@@ -79,7 +78,7 @@ def _save_versions(feed: Feed) -> None:
     feed.save(update_fields=["version", "latest", "paths", "lane"])
 
 
-def _refuse_shared_paths(feeds: Sequence[Feed]) -> None:
+def refuse_shared_paths(feeds: Sequence[Feed]) -> None:
     if not feeds:
         return
     claims = list(Feed.current().values_list("pk", "paths"))

@@ -174,6 +174,40 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Backfill",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("first", models.DateField()),
+                ("last", models.DateField()),
+                (
+                    "which",
+                    models.CharField(
+                        choices=[
+                            ("missing", "Days that the partner does not have"),
+                            ("failed", "Failed days"),
+                            ("all", "All days, replacing those delivered"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+                (
+                    "feed",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="backfills", to="feeds.feed"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Result",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -182,6 +216,7 @@ class Migration(migrations.Migration):
                 ("found", feeds.models.fields.OrderedJSONField()),
                 ("filled", models.JSONField()),
                 ("fingerprint", models.CharField(max_length=40)),
+                ("comparison", models.JSONField(null=True)),
                 ("rejects_path", models.CharField(blank=True, max_length=500)),
                 (
                     "customer",
@@ -284,6 +319,21 @@ class Migration(migrations.Migration):
                 ("side", models.CharField(blank=True, max_length=12)),
                 ("message", models.TextField(blank=True)),
                 ("fix", models.TextField(blank=True)),
+                (
+                    "backfill",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="runs",
+                        to="feeds.backfill",
+                    ),
+                ),
+                (
+                    "compared_with",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="feeds.run"
+                    ),
+                ),
                 (
                     "customer",
                     models.ForeignKey(

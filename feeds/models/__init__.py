@@ -1,6 +1,7 @@
 """What is stored. Every model belongs to a customer, and is queried inside that customer's scope."""
 
 from feeds.models.audit import AuditEntry
+from feeds.models.backfills import Backfill
 from feeds.models.connections import Connection, Feed, Stage, Version
 from feeds.models.credentials import Credential
 from feeds.models.customers import Customer
@@ -12,6 +13,7 @@ from feeds.models.uploads import Upload
 
 __all__ = [
     "AuditEntry",
+    "Backfill",
     "ChoreTurn",
     "Connection",
     "Credential",

@@ -38,6 +38,9 @@ class Run(Owned):
     feed = models.ForeignKey(Feed, models.CASCADE, related_name="runs")
     delivery = models.ForeignKey(Delivery, models.CASCADE, null=True, related_name="runs")  # none if dry
     version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
+    backfill = models.ForeignKey("Backfill", models.SET_NULL, null=True, related_name="runs")
+    # For a dry run that shows what a re-export would change: the run that was delivered.
+    compared_with = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     date = models.DateField()
     purpose = models.CharField(max_length=10, choices=Purpose)
     is_test = models.BooleanField(default=False)
@@ -97,6 +100,15 @@ class Run(Owned):
         return self.purpose == Purpose.DRY
 
     @property
+    def can_be_cancelled(self) -> bool:
+        """Cancelling a failed run says that nobody means to mend it."""
+        if self.delivery and (self.delivery.is_partly_replaced or self.delivery.latest_run_id != self.pk):
+            return False
+        if self.status == RunStatus.RUNNING:
+            return not self.writing_since
+        return self.is_unfinished or bool(self.delivery and self.status in (RunStatus.HELD, RunStatus.FAILED))
+
+    @property
     def is_unfinished(self) -> bool:
         return self.status in UNFINISHED
 
@@ -137,6 +149,7 @@ class Result(Owned):
     found = OrderedJSONField()
     filled = models.JSONField()
     fingerprint = models.CharField(max_length=40)
+    comparison = models.JSONField(null=True)  # a `Comparison` with what was delivered
     rejects_path = models.CharField(max_length=500, blank=True)
 
     class Meta:

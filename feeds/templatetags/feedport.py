@@ -34,6 +34,11 @@ def badge(status: str, label: str = "") -> SafeString:
     return format_html('<span class="status {}">{}{}</span>', look.tone, icon(look.icon, 14), label or look.label)
 
 
+@register.simple_tag
+def status_icon(status: str) -> SafeString:
+    return icon(LOOKS[status].icon)
+
+
 @register.simple_tag(takes_context=True)
 def post_button(context: RequestContext, label: str, route: str, *parts: object, **options: str) -> SafeString:
     """A button that posts to a route. Options: `style`, `icon`, and `confirm` for a question to ask first."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from feeds.actions.running import lanes
+from feeds.actions.running.comparing import compare_with_delivered
 from feeds.actions.running.lease import Lease
 from feeds.actions.storage import archive
 from feeds.base.host import Host
@@ -43,6 +44,9 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
         run.records = sum(result.tally.records for result, _ in made)
         run.rejected_records = sum(result.tally.rejected_records for result, _ in made)
         run.save()
+    if run.compared_with:
+        lease.show("Comparing with what was delivered", always=True)
+        compare_with_delivered(run, run.compared_with)
 
 
 def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: datetime | None = None) -> Plan:
@@ -57,6 +61,8 @@ def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: date
 
 def _changes_since(run: Run, frozen: Frozen) -> datetime | None:
     """None asks for every record: with no live success yet, there is nothing to have changed since."""
+    if run.compared_with:
+        return run.compared_with.changes_since
     if frozen.content.window != "changes" or run.is_test or run.is_dry:
         return None
     if run.delivery and run.delivery.delivered_run:

@@ -32,4 +32,26 @@ for (const link of document.querySelectorAll(".topbar a.nav-link")) {
 }
 
 // The newest days are on the right.
-for (const strip of document.querySelectorAll("[data-scroll-to-end]")) strip.scrollLeft = strip.scrollWidth;
+htmx.onLoad((root) => {
+  for (const strip of root.querySelectorAll("[data-scroll-to-end]")) strip.scrollLeft = strip.scrollWidth;
+});
+
+// A row of days is one stop for Tab, and the arrow keys move within the grid.
+htmx.onLoad((root) => {
+  for (const row of root.querySelectorAll(".grid tbody tr")) {
+    [...row.querySelectorAll("a.cell")].slice(0, -1).forEach((cell) => (cell.tabIndex = -1));
+  }
+});
+document.addEventListener("keydown", (event) => {
+  const from = event.target.closest?.("td:has(> a.cell)");
+  const step = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
+  if (!from || !step) return;
+  const rows = from.closest("table").rows;
+  let [row, column] = [from.parentElement.rowIndex, from.cellIndex];
+  for (let cell; (cell = rows[(row += step[0])]?.cells[(column += step[1])]); ) {
+    if (cell.querySelector("a.cell")) {
+      cell.querySelector("a.cell").focus();
+      return event.preventDefault();
+    }
+  }
+});
