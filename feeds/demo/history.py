@@ -35,8 +35,9 @@ def play(days: int, progress: Callable[[date], None]) -> None:
         for definition in sorted(DEFINITIONS.glob("*.yaml")):
             apply_definition(STAFF, DefinitionFile(definition, {}).read())
         supply_files(first - DAY * 2, mishaps)
-        for connection in Connection.objects.all():
-            _onboard(connection)
+        for connection in Connection.objects.exclude(customer__slug=STILL_ONBOARDING):
+            _test(connection)
+            stages.go_live(STAFF, connection, "the partner's support desk")
         while (start := _next_start()) and start <= end:
             clock.move_to(max(start + timedelta(seconds=8), timezone.now()))
             progress(timezone.now().date())
@@ -44,6 +45,8 @@ def play(days: int, progress: Callable[[date], None]) -> None:
             tick()
             while lease := claim():
                 attempt(lease)
+    for connection in Connection.objects.filter(customer__slug=STILL_ONBOARDING):
+        _test(connection)
     mishaps.mend()
 
 
@@ -52,12 +55,10 @@ def _next_start() -> datetime | None:
     return start
 
 
-def _onboard(connection: Connection) -> None:
+def _test(connection: Connection) -> None:
     for feed in connection.feeds.all():
         work_on(run := runs.export(STAFF, feed))
         assert run.status == RunStatus.DELIVERED, f"{feed}: {run.message}"
-    if connection.customer.slug != STILL_ONBOARDING:
-        stages.go_live(STAFF, connection, "the partner's support desk")
 
 
 class Mishaps:

@@ -1,14 +1,102 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+"""Staff's first page: what needs attention, then every feed by day."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from django import forms
+from django.core.paginator import Paginator
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
-from feeds.views.access import page
+from feeds.actions.backfill import re_export_all
+from feeds.models import Connection, DeliveryStatus, Feed
+from feeds.partners import PARTNERS
+from feeds.views.access import back, button, page
+from feeds.views.attention import Attention
+from feeds.views.grid import build_grid, days_until
+
+DAYS, FEEDS_A_PAGE = 21, 30
+CONCERNS, CONCERNS_WHEN_FILTERED = 6, 50
+
+
+class Filter(forms.Form):
+    q = forms.CharField(
+        required=False,
+        widget=forms.SearchInput({"aria-label": "Search", "placeholder": "Search customers and feeds"}),
+    )
+    partner = forms.ChoiceField(
+        required=False,
+        choices=lambda: [("", "All partners"), *((name, PARTNERS[name].title) for name in PARTNERS)],
+        widget=forms.Select({"aria-label": "Partner"}),
+    )
+    status = forms.ChoiceField(
+        required=False,
+        choices=[
+            ("", "Any status"),
+            ("all", "Needs attention"),
+            ("failed", "Failed"),
+            ("held", "Held"),
+            ("late", "Late"),
+        ],
+        widget=forms.Select({"aria-label": "Status"}),
+    )
+    until = forms.DateField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, query: QueryDict) -> None:
+        super().__init__(query)
+        self.is_valid()  # a filter that makes no sense is left out
+
+    def chosen(self, name: str) -> Any:
+        return self.cleaned_data.get(name) or ""
+
+    def feeds(self) -> QuerySet[Feed]:
+        feeds = Feed.current()
+        for word in self.chosen("q").split()[:10]:
+            places = ("name", "connection__name", "connection__partner", "customer__name", "customer__slug")
+            feeds = feeds.filter(Q.create([(f"{place}__icontains", word) for place in places], Q.OR))
+        return feeds.filter(connection__partner=self.chosen("partner")) if self.chosen("partner") else feeds
 
 
 @page(Right.SEE_STATUS)
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return render(request, "base.html")
+    if not actor.is_staff:
+        return redirect("customer", actor.customer_id)
+    chosen = Filter(request.GET)
+    feeds, status = chosen.feeds(), chosen.chosen("status")
+    attention = Attention(feeds)
+    listed = feeds.filter(attention.feeds_with(status)) if status else feeds
+    listed = listed.select_related("customer", "connection").order_by(
+        "customer__name", "connection__name", "name", "pk"
+    )
+    shown = Paginator(listed, FEEDS_A_PAGE).get_page(request.GET.get("page"))
+    today = timezone.now().date()
+    last = min(max(chosen.chosen("until") or today, date(1971, 1, 1)), today + timedelta(days=1))
+    context = {
+        "filter": chosen,
+        "is_filtered": any(chosen.chosen(name) for name in ("q", "partner", "status")),
+        "counts": attention.counts(),
+        "concerns": attention.concerns(CONCERNS_WHEN_FILTERED if status else CONCERNS, status),
+        "onboarding": Connection.objects.filter(went_live_at=None, retired_at=None, customer__retired_at=None).count(),
+        "page": shown,
+        "grid": build_grid(actor, list(shown), days_until(last, DAYS)),
+        "earlier": last - timedelta(days=DAYS),
+        "later": last + timedelta(days=DAYS) if last < today else None,
+    }
+    return render(request, "home/home.html", context)
 
 
-urlpatterns = [path("", home, name="home")]
+@button(Right.CONFIGURE)
+def re_export_failed(request: HttpRequest, actor: Actor) -> HttpResponse:
+    failed = Attention(Filter(request.GET).feeds()).deliveries().filter(status=DeliveryStatus.FAILED)
+    count = re_export_all(actor, failed.select_related("feed__connection", "feed__customer"))
+    return back(request, f"{count} failed deliver{'y is' if count == 1 else 'ies are'} being exported again.")
+
+
+urlpatterns = [
+    path("", home, name="home"),
+    path("re-export-failed/", re_export_failed, name="re_export_failed"),
+]

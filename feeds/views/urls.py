@@ -2,5 +2,13 @@ from django.urls import include, path
 
 AREAS = [
     "home",
+    "audit",
+    "connections",
+    "customers",
+    "deliveries",
+    "downloads",
+    "feeds",
+    "retiring",
+    "runs",
 ]
 urlpatterns = [path("", include(f"feeds.views.{area}")) for area in AREAS]

@@ -12,6 +12,7 @@ def closed(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 urlpatterns = [
+    path("people/", include("portal.accounts.views")),
     path("accounts/email/", closed),
     path("accounts/", include("allauth.urls")),
 ]

@@ -1,6 +1,7 @@
 """A value for each part of a URL. Every row belongs to the customer `shop`."""
 
-from feeds.models import Source
+from feeds.models import Backfill, Source
+from portal.accounts.models import User
 from tests.support.shop import DAY, orders
 
 # Planted in the customer's rows, which only some roles may see.
@@ -13,7 +14,10 @@ def make_examples(shop):
     shop.go_live()
     run = shop.export()
     result = run.results.get()
+    owner = {"customer": shop.customer}
     return {
+        "backfill": Backfill.objects.create(**owner, feed=shop.feed, first=DAY, last=DAY, which="all").pk,
+        "person": User.objects.create(**owner, email="invited@shop.example", role="viewer").pk,
         "customer": shop.customer.pk,
         "source": Source.objects.get(customer=shop.customer).pk,
         "connection": shop.connection.pk,

@@ -20,9 +20,26 @@ OPEN = (
 )
 # All that a customer's people may use, by name. Every other route is for staff.
 FOR_VIEWERS = {
+    "customer",
+    "download_history",
+    "feed",
     "home",
+    "receipt",
 }
-FOR_OPERATORS = FOR_VIEWERS | set()
+FOR_OPERATORS = FOR_VIEWERS | {
+    "backfill",
+    "cancel",
+    "download_file",
+    "download_rejects",
+    "export_now",
+    "new_backfill",
+    "preview_file",
+    "re_export",
+    "re_export_feed",
+    "retry",
+    "run",
+    "run_progress",
+}
 
 
 def routes(patterns=None, prefix=""):

@@ -1,0 +1,103 @@
+"""Files, rejects and history, to look at or take away."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import chain, islice
+
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils.http import content_disposition_header
+
+from feeds.actions.actor import Actor, Right
+from feeds.actions.archived import archived_lines, rejects_of
+from feeds.actions.audit import audit
+from feeds.actions.storage import open_archived
+from feeds.base.errors import Failure
+from feeds.models import Customer, Delivery, File, Result
+from feeds.views.access import page
+from feeds.views.attention import shown_status
+from feeds.views.looks import LOOKS
+
+PREVIEW_RECORDS, PREVIEW_CHARACTERS = 20, 5000
+PROBLEM_COLUMNS = ("field", "cause", "file", "row", "column", "value")
+
+
+@page(Right.SEE_DATA)
+def preview_file(request: HttpRequest, actor: Actor, file: File) -> HttpResponse:
+    try:
+        with closing(archived_lines(file.archive_path)) as lines:
+            records = [line.decode().strip()[:PREVIEW_CHARACTERS] for line in islice(lines, PREVIEW_RECORDS)]
+    except Failure as error:
+        raise Http404 from error
+    return render(request, "runs/file.html", {"file": file, "run": file.result.run, "records": records})
+
+
+@page(Right.SEE_DATA)
+def download_file(request: HttpRequest, actor: Actor, file: File) -> FileResponse:
+    try:
+        stored = open_archived(file.archive_path)
+    except Failure as error:
+        raise Http404 from error
+    audit(actor, "downloaded", f"{file.name} of {file.result.run}", file.customer)
+    kind = "application/gzip" if file.name.endswith(".gz") else "application/x-ndjson"
+    return FileResponse(stored, as_attachment=True, filename=file.name.rpartition("/")[2], content_type=kind)
+
+
+@page(Right.SEE_DATA)
+def download_rejects(request: HttpRequest, actor: Actor, result: Result) -> StreamingHttpResponse:
+    if not result.rejects_path:
+        raise Http404
+    audit(actor, "downloaded", f"the rejects of {result.run}", result.customer)
+    rows = (
+        [reject["key"], *(problem[name] for name in PROBLEM_COLUMNS), reject["record"]]
+        for reject in rejects_of(result)
+        for problem in reject["problems"]
+    )
+    return csv_response(f"rejects-{result.type}-{result.run.date}.csv", ["id", *PROBLEM_COLUMNS, "record"], rows)
+
+
+@page(Right.SEE_STATUS)
+def download_history(request: HttpRequest, actor: Actor, customer: Customer) -> StreamingHttpResponse:
+    deliveries = Delivery.objects.filter(customer=customer).select_related("feed__connection", "delivered_run")
+
+    def row_of(one: Delivery) -> list[object]:
+        sent = one.delivered_run
+        times = [
+            time and f"{time.astimezone(customer.zone):%Y-%m-%d %H:%M:%S%z}" for time in (one.due_at, one.delivered_at)
+        ]
+        counts = [sent.records, sent.rejected_records, "yes" if sent.is_test else "no"] if sent else [None] * 3
+        return [one.date, one.feed.connection.name, one.feed.name, LOOKS[shown_status(one)].label, *times, *counts]
+
+    header = ["date", "connection", "feed", "status", "due", "delivered", "records", "rejected", "test"]
+    rows = map(row_of, deliveries.order_by("-date", "feed", "-pk").iterator())
+    return csv_response(f"deliveries-{customer.slug}.csv", header, rows)
+
+
+def csv_response(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name) or ""}
+    return StreamingHttpResponse(_csv_blocks(chain([header], rows)), "text/csv; charset=utf-8", headers=headers)
+
+
+def _csv_blocks(rows: Iterator[Sequence[object]]) -> Iterator[str]:
+    yield "\ufeff"  # or Excel takes UTF-8 for its own code page
+    while block := list(islice(rows, 1000)):
+        text = io.StringIO()
+        csv.writer(text).writerows([map(_as_text, row) for row in block])
+        yield text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(cell, str) and (cell.lstrip().startswith(("=", "+", "-", "@")) or cell[:1] in ("\t", "\r"))
+    return f"'{cell}" if is_formula else cell
+
+
+urlpatterns = [
+    path("files/<int:file>/", preview_file, name="preview_file"),
+    path("files/<int:file>/download/", download_file, name="download_file"),
+    path("rejects/<int:result>/", download_rejects, name="download_rejects"),
+    path("customers/<int:customer>/history.csv", download_history, name="download_history"),
+]
