@@ -2,12 +2,14 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pkgutil import resolve_name
 from typing import Literal
 
 from django.conf import settings
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -17,6 +19,7 @@ from feeds.models import ChoreTurn
 logger = logging.getLogger(__name__)
 Queue = Literal["upkeep", "exports"]
 EACH_TICK = timedelta()
+NEVER = datetime.min.replace(tzinfo=UTC)
 UPKEEP_SECONDS = 10  # then the next tick has its turn
 AFTER_A_FAULT = timedelta(minutes=15)
 
@@ -34,15 +37,20 @@ class Chore:
 
 
 CHORES = [
+    Chore("feeds.actions.alerts.raising:raise_alerts", EACH_TICK),
+    Chore("feeds.actions.alerts.addressing:address_alerts", EACH_TICK),
+    Chore("feeds.actions.alerts.sending:send_next", EACH_TICK),
+    Chore("feeds.actions.alerts.addressing:forget_old_alerts", timedelta(days=1)),
+    Chore("feeds.actions.late_data:look_at_next", timedelta(minutes=1), "exports"),
     Chore("feeds.actions.heartbeats:forget_old_workers", timedelta(days=1)),
 ]
 
 
 def chores_due(queue: Queue) -> list[Chore]:
-    """Those that have waited longest come first."""
     now, turns = timezone.now(), dict(ChoreTurn.objects.values_list("name", "next_at"))
     due = [chore for chore in CHORES if chore.queue == queue and turns.get(chore.function, now) <= now]
-    return sorted(due, key=lambda chore: turns.get(chore.function, now))
+    # A worker does one chore at a time, so there the one that has waited longest comes first.
+    return due if queue == "upkeep" else sorted(due, key=lambda chore: turns.get(chore.function, NEVER))
 
 
 def do_upkeep() -> None:
@@ -53,10 +61,12 @@ def do_upkeep() -> None:
             return
 
 
-def do_export_chore() -> bool:
-    """Do one batch of one chore, if any is due."""
+def do_export_chore(only_if: Callable[[], bool]) -> bool:
+    """Do one batch of one chore, if any is due. `only_if` is asked in the transaction that claims it."""
     for chore in chores_due("exports"):
-        if _claim(chore):
+        with transaction.atomic():
+            is_ours = only_if() and _claim(chore)
+        if is_ours:
             _do(chore)
             return True
     return False
@@ -68,8 +78,8 @@ def busy_export_chores() -> int:
 
 
 def _claim(chore: Chore) -> bool:
-    turn, _ = ChoreTurn.objects.get_or_create(name=chore.function)
     now = timezone.now()
+    turn, _ = ChoreTurn.objects.get_or_create(name=chore.function, defaults={"next_at": now})
     is_free = Q(busy_until=None) | Q(busy_until__lt=now)
     return bool(ChoreTurn.objects.filter(is_free, pk=turn.pk, next_at__lte=now).update(busy_until=now + settings.LEASE))
 

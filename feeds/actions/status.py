@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from feeds.actions.look_times import next_look
 from feeds.base.errors import Failure, FeedportError
 from feeds.models import Delivery, DeliveryStatus, Feed, Run, RunStatus
 
@@ -38,11 +39,17 @@ def move(run: Run, status: RunStatus, note: str, why: FeedportError | None = Non
         refresh_status(Delivery.objects.get(pk=run.delivery_id))
 
 
-def refresh_status(delivery: Delivery) -> None:
+def deciding_run(delivery: Delivery) -> Run:
+    """The latest run, unless that came to nothing and the partner has an earlier one."""
     run = delivery.latest_run
     assert run
     if run.status in (RunStatus.CANCELLED, RunStatus.SUPERSEDED, RunStatus.SKIPPED):
-        run = delivery.delivered_run or run
+        return delivery.delivered_run or run
+    return run
+
+
+def refresh_status(delivery: Delivery) -> None:
+    run = deciding_run(delivery)
     if delivery.is_partly_replaced:
         delivery.status = DeliveryStatus.PARTLY_REPLACED
     elif run.status == RunStatus.DELIVERED and run.rejected_records:
@@ -51,7 +58,8 @@ def refresh_status(delivery: Delivery) -> None:
         delivery.status = STATUS_BY_RUN[run.status]
     if run.status in (RunStatus.DELIVERED, RunStatus.SKIPPED) and not run.is_test and not delivery.settled_at:
         delivery.settled_at = run.finished_at
-    delivery.save(update_fields=["status", "settled_at"])
+    delivery.look_at = next_look(delivery, run)
+    delivery.save(update_fields=["status", "settled_at", "look_at"])
 
 
 def supersede_earlier_moments(delivery: Delivery) -> None:

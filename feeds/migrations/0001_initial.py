@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -75,6 +77,31 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Channel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("apprise", "Slack, Teams or another service"), ("webhook", "Signed webhook")],
+                        max_length=10,
+                    ),
+                ),
+                ("alert_kinds", models.JSONField()),
+                ("encrypted", models.TextField()),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="AuditEntry",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -93,36 +120,6 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "audit entries",
                 "ordering": ["-id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Feed",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.SlugField(max_length=63)),
-                ("declared", feeds.models.fields.OrderedJSONField()),
-                ("paths", models.JSONField(default=list)),
-                ("lane", models.CharField(blank=True, db_index=True, max_length=100)),
-                ("live_since", models.DateTimeField(null=True)),
-                ("next_day", models.DateField(null=True)),
-                ("next_start", models.DateTimeField(db_index=True, null=True)),
-                ("watermark", models.DateTimeField(null=True)),
-                ("retired_at", models.DateTimeField(null=True)),
-                (
-                    "connection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="feeds", to="feeds.connection"
-                    ),
-                ),
-                (
-                    "customer",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
@@ -156,22 +153,104 @@ class Migration(migrations.Migration):
                 ("paths", models.JSONField(default=list)),
                 ("is_partly_replaced", models.BooleanField(default=False)),
                 ("recheck_at", models.DateTimeField(db_index=True, null=True)),
+                ("look_at", models.DateTimeField(db_index=True, null=True)),
+                ("looking_until", models.DateTimeField(db_index=True, null=True)),
+                ("looked_at", models.DateTimeField(null=True)),
+                ("change", models.TextField(blank=True)),
+                ("oddity", models.TextField(blank=True)),
                 (
                     "customer",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
                     ),
                 ),
-                (
-                    "feed",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="feeds.feed"
-                    ),
-                ),
             ],
             options={
                 "verbose_name_plural": "deliveries",
             },
+        ),
+        migrations.CreateModel(
+            name="Alert",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("silent", "Workers silent"),
+                            ("failed", "Failed"),
+                            ("held", "Held"),
+                            ("late", "Late"),
+                            ("uncollected", "Uncollected"),
+                            ("files_gone", "Files gone"),
+                            ("changed", "Changed"),
+                            ("odd", "Unusual"),
+                            ("recovered", "Recovered"),
+                        ],
+                        max_length=12,
+                    ),
+                ),
+                ("cause", models.TextField()),
+                ("ends", models.JSONField(default=list)),
+                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("is_open", models.BooleanField(default=False)),
+                ("is_addressed", models.BooleanField(default=False)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="alerts",
+                        to="feeds.delivery",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Feed",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.SlugField(max_length=63)),
+                ("declared", feeds.models.fields.OrderedJSONField()),
+                ("paths", models.JSONField(default=list)),
+                ("lane", models.CharField(blank=True, db_index=True, max_length=100)),
+                ("live_since", models.DateTimeField(null=True)),
+                ("next_day", models.DateField(null=True)),
+                ("next_start", models.DateTimeField(db_index=True, null=True)),
+                ("watermark", models.DateTimeField(null=True)),
+                ("retired_at", models.DateTimeField(null=True)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="feeds", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.AddField(
+            model_name="delivery",
+            name="feed",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="deliveries", to="feeds.feed"
+            ),
         ),
         migrations.CreateModel(
             name="Backfill",
@@ -205,6 +284,37 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("email", models.EmailField(blank=True, max_length=254)),
+                ("uid", models.UUIDField(default=uuid.uuid4)),
+                ("content", models.JSONField()),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("next_attempt_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("problem", models.TextField(blank=True)),
+                ("sent_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="messages",
+                        to="feeds.channel",
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
             },
         ),
         migrations.CreateModel(
@@ -314,6 +424,7 @@ class Migration(migrations.Migration):
                 ("finished_at", models.DateTimeField(null=True)),
                 ("records", models.PositiveBigIntegerField(default=0)),
                 ("rejected_records", models.PositiveBigIntegerField(default=0)),
+                ("oddity", models.TextField(blank=True)),
                 ("journal", models.JSONField(default=dict)),
                 ("is_in_doubt", models.BooleanField(default=False)),
                 ("side", models.CharField(blank=True, max_length=12)),
@@ -498,6 +609,16 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="connection",
             constraint=models.UniqueConstraint(fields=("customer", "name"), name="one_connection_of_a_name"),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(condition=models.Q(("is_addressed", False)), fields=["id"], name="alerts_to_address"),
+        ),
+        migrations.AddConstraint(
+            model_name="alert",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("is_open", True)), fields=("delivery", "kind"), name="one_open_alert_of_a_kind"
+            ),
         ),
         migrations.AddIndex(
             model_name="delivery",

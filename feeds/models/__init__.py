@@ -1,5 +1,6 @@
 """What is stored. Every model belongs to a customer, and is queried inside that customer's scope."""
 
+from feeds.models.alerts import Alert, AlertKind, Channel, ChannelKind, Message
 from feeds.models.audit import AuditEntry
 from feeds.models.backfills import Backfill
 from feeds.models.connections import Connection, Feed, Stage, Version
@@ -12,8 +13,12 @@ from feeds.models.sources import Source
 from feeds.models.uploads import Upload
 
 __all__ = [
+    "Alert",
+    "AlertKind",
     "AuditEntry",
     "Backfill",
+    "Channel",
+    "ChannelKind",
     "ChoreTurn",
     "Connection",
     "Credential",
@@ -24,6 +29,7 @@ __all__ = [
     "Feed",
     "File",
     "Heartbeat",
+    "Message",
     "Purpose",
     "Result",
     "Run",

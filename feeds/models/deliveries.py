@@ -34,6 +34,12 @@ class Delivery(Owned):
     paths = models.JSONField(default=list)
     is_partly_replaced = models.BooleanField(default=False)
     recheck_at = models.DateTimeField(null=True, db_index=True)
+    # Late data: when the source is next read again, and how the day then differed from what was delivered.
+    look_at = models.DateTimeField(null=True, db_index=True)
+    looking_until = models.DateTimeField(null=True, db_index=True)
+    looked_at = models.DateTimeField(null=True)
+    change = models.TextField(blank=True)
+    oddity = models.TextField(blank=True)  # that of `delivered_run`, for pages that show many deliveries
 
     class Meta:
         verbose_name_plural = "deliveries"

@@ -66,6 +66,7 @@ class Run(Owned):
 
     records = models.PositiveBigIntegerField(default=0)
     rejected_records = models.PositiveBigIntegerField(default=0)
+    oddity = models.TextField(blank=True)  # what is unusual about its counts
     journal = models.JSONField(default=dict)  # the route's recorded steps
     is_in_doubt = models.BooleanField(default=False)  # the partner may or may not have acted on it
     # Why it failed, waits or is held. This can quote the customer's data.

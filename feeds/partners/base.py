@@ -30,6 +30,7 @@ class RecordType:
     caveat: str = ""
     # It explains other records, so it goes whole even with changes, and alone it is nothing to send.
     is_companion: bool = False
+    noun: str = ""  # what one record is, where there is a word for it that takes an -s
 
     @cached_property
     def schema(self) -> Json:
@@ -68,6 +69,12 @@ class Partner(Rules):
 
     def is_companion(self, record_type: str) -> bool:
         return record_type in self.record_types and self.record_types[record_type].is_companion
+
+    def count(self, number: int, record_type: str, adjective: str = "") -> str:
+        """As in '5 more orders'."""
+        known = self.record_types.get(record_type)
+        noun = (known and known.noun) or f"{record_type} record"
+        return " ".join(filter(None, [f"{number:,}", adjective, noun + "s" * (number != 1)]))
 
     def lane(self, record_types: Sequence[str]) -> str:
         """A connection's feeds that get the same name here take turns, and arrive in order. Empty for no such rule."""

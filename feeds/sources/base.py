@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # settings are read by every page, which should not wait for 
     from feeds.sources.survey import Survey
     from feeds.sources.typed import Raw
 
+DEFAULT_MAX_RUNS = 4
+
 
 class Source(Settings, ABC):
     title: ClassVar[str]
@@ -31,6 +33,7 @@ class Source(Settings, ABC):
         None,
         description="How dates are ordered. Needed only where a column leaves it open, as `03/04/2024` does.",
     )
+    max_runs: int = Field(DEFAULT_MAX_RUNS, ge=1, le=100, description="How many runs may read it at once.")
 
     @abstractmethod
     def open(self, session: "Session") -> "Reader":

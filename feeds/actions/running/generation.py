@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from feeds.actions.running import lanes
@@ -13,9 +14,10 @@ from feeds.base.host import Host
 from feeds.base.units import to_duration, to_zone
 from feeds.definition.frozen import Frozen
 from feeds.definition.settings import Document
-from feeds.engine.generate import Output, generate
+from feeds.engine.generate import Output, Progress, generate
 from feeds.engine.parts import Packing
 from feeds.engine.plan import Plan
+from feeds.engine.report import Tally
 from feeds.engine.window import Window
 from feeds.models import File, Result, Run
 from feeds.partners.route import Occasion
@@ -35,7 +37,8 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
     with Session(frozen.sources, host) as session:
         for document in frozen.content.documents:
             lease.show(f"Reading {document.source} for {document.type}", always=True)
-            made.append(_archive(run, frozen, document, _generate(lease, frozen, document, session)))
+            output = _generate(run, frozen, document, session, partial(_show_progress, lease, document))
+            made.append(_archive(run, frozen, document, output))
     with lease.holding():
         for result, files in made:
             result.save()
@@ -47,6 +50,12 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
     if run.compared_with:
         lease.show("Comparing with what was delivered", always=True)
         compare_with_delivered(run, run.compared_with)
+
+
+def rehearse(run: Run, frozen: Frozen, host: Host) -> list[Result]:
+    """What a run would make now. Nothing is stored."""
+    with Session(frozen.sources, host) as session:
+        return [_result(run, one, _generate(run, frozen, one, session)) for one in frozen.content.documents]
 
 
 def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: datetime | None = None) -> Plan:
@@ -70,23 +79,23 @@ def _changes_since(run: Run, frozen: Frozen) -> datetime | None:
     return run.feed.watermark and run.feed.watermark - to_duration(frozen.content.overlap)
 
 
-def _generate(lease: Lease, frozen: Frozen, document: Document, session: Session) -> Output:
-    run = lease.run
+def _generate(run: Run, frozen: Frozen, document: Document, session: Session, show: Progress | None = None) -> Output:
     names = frozen.names(document, run.occasion)
     return generate(
         plan_for(frozen, document, run.occasion, run.changes_since),
         session.reader(document.source),
         Path(tempfile.mkdtemp(dir=session.host.scratch)),
         Packing(names.is_gzipped, frozen.part_size if names.has_parts else None),
-        lambda tally: lease.show(f"{document.type}: {tally.read:,} rows read, {tally.records:,} records valid"),
+        show,
     )
 
 
-def _archive(run: Run, frozen: Frozen, document: Document, output: Output) -> tuple[Result, list[File]]:
-    # A folder for each attempt, so that a worker that has lost its lease overwrites nothing.
-    folder = f"{run.feed}/{run.date}/run-{run.pk}-{run.attempts}/{document.type}"
-    names = frozen.names(document, run.occasion)
-    result = Result(
+def _show_progress(lease: Lease, document: Document, tally: Tally) -> None:
+    lease.show(f"{document.type}: {tally.read:,} rows read, {tally.records:,} records valid")
+
+
+def _result(run: Run, document: Document, output: Output) -> Result:
+    return Result(
         customer=run.customer,
         run=run,
         type=document.type,
@@ -94,8 +103,15 @@ def _archive(run: Run, frozen: Frozen, document: Document, output: Output) -> tu
         found=[asdict(finding) for finding in output.findings],
         filled=output.filled,
         fingerprint=output.fingerprint,
-        rejects_path=archive(output.rejects.path, f"{folder}/rejects.jsonl.gz") if output.rejects else "",
     )
+
+
+def _archive(run: Run, frozen: Frozen, document: Document, output: Output) -> tuple[Result, list[File]]:
+    # A folder for each attempt, so that a worker that has lost its lease overwrites nothing.
+    folder = f"{run.feed}/{run.date}/run-{run.pk}-{run.attempts}/{document.type}"
+    names = frozen.names(document, run.occasion)
+    result = _result(run, document, output)
+    result.rejects_path = archive(output.rejects.path, f"{folder}/rejects.jsonl.gz") if output.rejects else ""
     files = [
         File(
             customer=run.customer,

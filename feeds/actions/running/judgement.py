@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from feeds.actions.running.lanes import others_in_lane
+from feeds.actions.running.oddities import odd_volumes
 from feeds.base.errors import Failure, FeedportError, Side
 from feeds.base.units import to_share
 from feeds.definition.frozen import Frozen
@@ -63,6 +64,10 @@ def suspicion(run: Run, results: Sequence[Result], content: Content) -> Feedport
         if not now and content.on_empty == "hold" and not run.changes_since:
             message = f"There are no {result.type} records{f' for {run.date}' if content.window == 'day' else ''}."
             return FeedportError(message, "Re-export once the rows have arrived, or release it to send it empty.")
+    # A backfill would be held on every feast day, and a correction for what has been accepted already.
+    is_accepted = run.purpose == Purpose.BACKFILL or (run.delivery and run.delivery.oddity)
+    if run.feed.schedule.on_odd_volume == "hold" and not is_accepted and (odd := " ".join(odd_volumes(run, results))):
+        return FeedportError(odd, "Check the source and re-export, or release it if this is right.")
     return None
 
 

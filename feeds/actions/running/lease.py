@@ -12,13 +12,16 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
 from feeds.actions.running.pulse import pulsing
+from feeds.actions.running.turns import IN_BACKGROUND, may_start_in_background, take_turn, too_busy_sources
 from feeds.actions.status import lock_feed, move, refresh_status
 from feeds.base.errors import Failure, Side
-from feeds.models import Delivery, Feed, Purpose, Run, RunStatus, Stage
+from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
 
 MAX_LOST_ATTEMPTS = 3
 RECHECK_AFTER = timedelta(minutes=5)
 SECONDS_BETWEEN_STEPS = 0.5
+# A person is waiting for what was asked for. Days that are late already must not make others late too.
+ASKED_FOR, STILL_IN_TIME, CATCHING_UP, BACKGROUND = range(4)
 
 
 class LeaseLost(Exception):
@@ -35,31 +38,45 @@ def ready_runs() -> QuerySet[Run]:
         Run.objects.filter(status__in=[RunStatus.QUEUED, RunStatus.WAITING], next_attempt_at__lte=timezone.now())
         .filter(Q(delivery__moment=None) | ~feed_is_busy)
         .exclude(is_stopped)
-        .order_by(
-            Case(When(purpose=Purpose.BACKFILL, then=1), default=0),
-            F("delivery__due_at").asc(nulls_first=True),  # with no deadline, a person is waiting for it
-            "pk",
+        .annotate(
+            urgency=Case(
+                When(IN_BACKGROUND, then=BACKGROUND),
+                When(~Q(purpose=Purpose.SCHEDULED), then=ASKED_FOR),
+                When(delivery__due_at__gt=timezone.now(), then=STILL_IN_TIME),
+                default=CATCHING_UP,
+            )
         )
+        .order_by("urgency", F("delivery__due_at").asc(nulls_first=True), "pk")
     )
 
 
-def claim(run_id: int | None = None) -> "Lease | None":
-    """Take the most urgent run, or one run in particular."""
+def claim(run_id: int | None = None, *, urgent_only: bool = False) -> "Lease | None":
+    """Take the most urgent run that has room, or one run in particular, which takes up no worker."""
     ready = ready_runs().filter(pk=run_id) if run_id else ready_runs()
-    while candidate := ready.values_list("pk", "feed", "feed__lane").first():
+    ready = ready.exclude(IN_BACKGROUND) if urgent_only else ready
+    while candidate := ready.values_list("pk", "feed").first():
         with transaction.atomic():
-            if candidate[2]:  # or two workers could each find the lane free
-                list(Feed.objects.filter(lane=candidate[2]).order_by("pk").select_for_update(no_key=True))
+            take_turn()
             lock_feed(candidate[1])
-            if run := ready_runs().filter(pk=candidate[0]).first():
-                run.status, run.step, run.attempts = RunStatus.RUNNING, "Starting", run.attempts + 1
-                run.lease, run.lease_until = uuid.uuid4(), timezone.now() + settings.LEASE
-                run.save()
-                run.note("Started." if run.attempts == 1 else f"Started attempt {run.attempts}.")
-                if run.delivery:
-                    refresh_status(run.delivery)
-                return Lease(run)
+            if not (run := ready.filter(pk=candidate[0]).first()):
+                continue
+            in_background = not run_id and ready.filter(IN_BACKGROUND, pk=run.pk).exists()
+            if in_background and not may_start_in_background():
+                return None
+            if run.generated_at or not too_busy_sources(run.version, in_background=in_background):
+                return _start(run)
+            ready = ready.exclude(version=run.version_id, generated_at=None)
     return None
+
+
+def _start(run: Run) -> "Lease":
+    run.status, run.step, run.attempts = RunStatus.RUNNING, "Starting", run.attempts + 1
+    run.lease, run.lease_until = uuid.uuid4(), timezone.now() + settings.LEASE
+    run.save()
+    run.note("Started." if run.attempts == 1 else f"Started attempt {run.attempts}.")
+    if run.delivery:
+        refresh_status(run.delivery)
+    return Lease(run)
 
 
 def reclaim_lost_runs() -> None:

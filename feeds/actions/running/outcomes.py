@@ -4,10 +4,11 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from feeds.actions.alerts.raising import notify
 from feeds.actions.status import move, supersede_earlier_moments
 from feeds.actions.versions import take_over
 from feeds.base.errors import Failure, SourceNotReady
-from feeds.models import Delivery, Feed, File, Purpose, Run, RunStatus
+from feeds.models import AlertKind, Delivery, Feed, File, Purpose, Run, RunStatus
 
 MAX_FAILED_ATTEMPTS = 10
 FIRST_BACKOFF = timedelta(seconds=30)
@@ -20,6 +21,12 @@ def record_delivered(run: Run) -> None:
     delivery.delivered_run, delivery.is_partly_replaced = run, False
     if not run.is_test:
         delivery.delivered_at = delivery.delivered_at or timezone.now()
+    if run.purpose != Purpose.RESTORE:
+        # A backfill's oddities are history, and whoever released a run has seen its own.
+        is_news = run.purpose != Purpose.BACKFILL and not (run.is_test or run.released_by or delivery.oddity)
+        if run.oddity and is_news:
+            notify(delivery, AlertKind.ODD, f"It was delivered, but looks unusual: {run.oddity}")
+        delivery.change, delivery.oddity = "", run.oddity
     delivery.save()
     run.is_in_doubt = False
     count = File.objects.filter(result__run=run).count()
@@ -32,6 +39,7 @@ def record_delivered(run: Run) -> None:
 
 def record_skipped(run: Run) -> None:
     move(run, RunStatus.SKIPPED, "There are no records, so nothing was sent.")
+    Delivery.objects.filter(pk=run.delivery_id or 0).update(change="")
     if run.delivery and run.changes_since:  # nothing has changed, so nothing earlier is owed either
         supersede_earlier_moments(run.delivery)
 

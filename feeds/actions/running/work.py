@@ -23,7 +23,9 @@ from feeds.actions.running.lease import (
     claim,
     reclaim_lost_runs,
 )
+from feeds.actions.running.oddities import emptied_fields, odd_volumes
 from feeds.actions.running.shipping import ship
+from feeds.actions.running.turns import may_start_in_background
 from feeds.actions.status import move
 from feeds.actions.storage import host_for, scratch_root
 from feeds.actions.wake import wake_workers
@@ -44,11 +46,19 @@ def work() -> None:
     end = time.monotonic() + SHIFT_SECONDS
     while time.monotonic() < end:
         note_worker()
-        if lease := claim():
+        if lease := claim(urgent_only=True):
             attempt(lease)
-        elif not _recheck_one() and not do_export_chore():
+        elif not _work_in_background():
             return
     wake_workers()
+
+
+def _work_in_background() -> bool:
+    """A chore and a run in turn, so that neither starves the other."""
+    has_worked = _recheck_one() or do_export_chore(only_if=may_start_in_background)
+    if lease := claim():
+        attempt(lease)
+    return has_worked or bool(lease)
 
 
 def work_on(run: Run, watch: Callable[[str], None] | None = None) -> None:
@@ -118,6 +128,9 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
     judgement.check_rejects(results, frozen.content)
     judgement.check_complete(lease.run, results, frozen)
     with lease.holding() as run:
+        run.oddity = " ".join([*odd_volumes(run, results), *emptied_fields(run, results)])
+        if run.oddity:
+            run.note(f"Unusual: {run.oddity}")
         if run.is_dry:
             outcomes.record_valid(run)
         elif judgement.is_skipped(run, results, frozen):

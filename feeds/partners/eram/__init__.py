@@ -18,7 +18,7 @@ OUR_STARTER = (
 PARTNER = Partner(
     title="eRetail Audit Marketplace (eRAM)",
     record_types={
-        "sales": RecordType("Sales", HERE / "sales.json", FROM_EXAMPLE),
+        "sales": RecordType("Sales", HERE / "sales.json", FROM_EXAMPLE, noun="order"),
         "pageviews": RecordType("Page views", HERE / "pageviews.json", OUR_STARTER),
         "search_terms": RecordType("Search terms", HERE / "search_terms.json", OUR_STARTER),
     },

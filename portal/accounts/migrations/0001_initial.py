@@ -31,6 +31,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_active", models.BooleanField(default=True)),
+                ("alert_kinds", models.JSONField(blank=True, null=True)),
+                ("followed_customers", models.JSONField(blank=True, default=list)),
                 (
                     "customer",
                     models.ForeignKey(

@@ -1,0 +1,132 @@
+"""Compares what is wrong now with the open alerts, so that each change of state makes one."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from feeds.actions import heartbeats
+from feeds.actions.deadlines import overdue
+from feeds.base.errors import Side
+from feeds.models import Alert, AlertKind, Delivery, DeliveryStatus, Run, RunStatus, Stage
+
+BATCH = 500
+FAILURES_BEFORE_ALERT = 5  # about eight minutes of trying, after which it is no hiccup
+AT_REST = (RunStatus.DELIVERED, RunStatus.SKIPPED, RunStatus.SUPERSEDED, RunStatus.CANCELLED)
+# A run's own message can quote rows, so an alert says only whose side it is on.
+FAILURES: dict[str, str] = {
+    Side.SOURCE: "The source could not be read, has not arrived, or holds bad rows.",
+    Side.MAPPING: "The mapping does not make valid records.",
+    Side.DESTINATION: "The files could not be put in the destination.",
+    Side.PARTNER: "The partner did not take the files.",
+    Side.FEEDPORT: "Something went wrong in Feedport itself.",
+}
+
+
+@transaction.atomic
+def raise_alerts() -> bool:
+    now = timezone.now()
+    _watch_workers()
+    problems = _problems(now)
+    counts = [_open(kind, deliveries) for kind, deliveries in problems.items()]
+    return BATCH in [*counts, _close(problems)]
+
+
+def notify(delivery: Delivery, kind: AlertKind, cause: str) -> None:
+    """Raise an alert that has no recovery."""
+    Alert.objects.create(customer_id=delivery.customer_id, delivery=delivery, kind=kind, cause=cause)
+
+
+def _problems(now: datetime) -> dict[AlertKind, QuerySet[Delivery]]:
+    live = Delivery.objects.filter(latest_run__is_test=False)
+    keeps_failing = Q(latest_run__status=RunStatus.WAITING, latest_run__failed_attempts__gte=FAILURES_BEFORE_ALERT)
+    failing = [DeliveryStatus.FAILED, DeliveryStatus.RETRYING, DeliveryStatus.PARTLY_REPLACED]
+    return {
+        AlertKind.FAILED: live.filter(Q(latest_run__status=RunStatus.FAILED) | keeps_failing, status__in=failing),
+        AlertKind.HELD: live.filter(status=DeliveryStatus.HELD),
+        AlertKind.LATE: overdue(now),
+    }
+
+
+def _open(kind: AlertKind, deliveries: QuerySet[Delivery]) -> int:
+    known = Alert.objects.filter(kind=kind, is_open=True)
+    # A feed that runs every few minutes has one problem, however many of its runs meet it.
+    known_of_feed = Exists(known.filter(delivery__feed=OuterRef("feed")))
+    new = deliveries.filter(
+        ~Exists(known.filter(delivery=OuterRef("pk"))),
+        Q(moment=None) | ~known_of_feed,
+        feed__connection__stage=Stage.LIVE,
+        feed__retired_at=None,
+        feed__connection__retired_at=None,
+        customer__retired_at=None,
+    )
+    found = list(new.select_related("latest_run").order_by("pk")[:BATCH])
+    distinct = {(one.feed_id, None if one.moment else one.date): one for one in found}
+    Alert.objects.bulk_create(
+        Alert(customer_id=one.customer_id, delivery=one, kind=kind, cause=_cause(kind, one), is_open=True)
+        for one in distinct.values()
+    )
+    return len(found)
+
+
+def _close(problems: dict[AlertKind, QuerySet[Delivery]]) -> int:
+    """A problem is not over while it is being tried again, but once the delivery has come to rest without it."""
+    over = Alert.objects.filter(is_open=True, delivery__latest_run__status__in=AT_REST)
+    for kind, deliveries in problems.items():
+        over = over.exclude(Q(kind=kind) & Exists(deliveries.filter(pk=OuterRef("delivery"))))
+    alerts, ended = list(over.select_related("delivery__latest_run")[:BATCH]), defaultdict(list)
+    for alert in alerts:
+        ended[alert.delivery].append(alert.kind)
+    Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(is_open=False)
+    Alert.objects.bulk_create(
+        Alert(customer_id=delivery.customer_id, delivery=delivery, kind=AlertKind.RECOVERED, cause=cause, ends=kinds)
+        for delivery, kinds in ended.items()
+        if delivery and (cause := _recovery(delivery))
+    )
+    return len(alerts)
+
+
+def _cause(kind: AlertKind, delivery: Delivery) -> str:
+    run = delivery.latest_run
+    assert run
+    if kind == AlertKind.FAILED:
+        return FAILURES[run.side or Side.FEEDPORT] + " Feedport is still trying." * run.is_unfinished
+    if kind == AlertKind.HELD:
+        return _why_held(run)
+    return {
+        AlertKind.LATE: "It was not delivered by its deadline.",
+        AlertKind.UNCOLLECTED: "It is ready, but the partner has not collected it by its deadline.",
+        AlertKind.FILES_GONE: "Its files are no longer in the destination as they were delivered.",
+    }[kind]
+
+
+def _why_held(run: Run) -> str:
+    if not run.records:
+        return "There are no records, so nothing was sent."
+    return "It has far more or fewer records than expected, so nothing was sent."
+
+
+def _recovery(delivery: Delivery) -> str | None:
+    assert delivery.latest_run
+    if delivery.latest_run.status == RunStatus.CANCELLED:
+        return None  # given up, not mended
+    return {
+        str(DeliveryStatus.SKIPPED): "It had no records, and was skipped.",
+        str(DeliveryStatus.SUPERSEDED): "A later run has taken its place.",
+    }.get(delivery.status, "It has been delivered.")
+
+
+def _watch_workers() -> None:
+    known = Alert.objects.filter(delivery=None, is_open=True)
+    if any(silence.part == "workers" for silence in heartbeats.silent()):
+        if not known.exists():
+            cause = "No export worker is answering, so nothing is being delivered."
+            Alert.objects.create(kind=AlertKind.SILENT, cause=cause, is_open=True)
+    elif alert := known.first():
+        if alert.is_addressed:
+            known.update(is_open=False)
+            Alert.objects.create(kind=AlertKind.RECOVERED, cause="The export workers are back.", ends=[alert.kind])
+        else:  # they had only just been started
+            alert.delete()

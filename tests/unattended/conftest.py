@@ -1,0 +1,1 @@
+from tests.support.days import clock, hook, mailbox  # noqa: F401
