@@ -221,7 +221,7 @@ def prepare_home() -> Path:
 def read_keys(variable: Variable[list[str]], home: Path) -> list[str]:
     if variable.is_set:
         return variable.read()
-    if DATABASE.is_set:  # other machines share that database, and would each make a key of their own
+    if DATABASE.read():  # other machines share that database, and would each make a key of their own
         raise ImproperlyConfigured(f"{variable.name} must be set when {DATABASE.name} is. {variable.help}")
     path = home / KEYS_FILE
     if not path.exists():

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, InitErrorDetails
 
 from feeds.base.errors import Invalid, suggest
 
@@ -115,7 +115,12 @@ class Registry(Mapping[str, T], Generic[T]):
             given = with_secrets(given.declared(), given.secrets())
         if not isinstance(given, dict):
             raise ValueError(f"Give settings here, starting with `kind`: one of {', '.join(self)}.")
-        return self.choose(given.get("kind")).model_validate(given)
+        try:
+            kind = self.choose(given.get("kind"))
+        except ValueError as error:
+            found = InitErrorDetails(type="value_error", loc=("kind",), input=None, ctx={"error": error})
+            raise ValidationError.from_exception_data(self.noun, [found]) from None
+        return kind.model_validate(given)
 
 
 def check_relative_path(path: str) -> str:
