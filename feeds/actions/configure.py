@@ -7,12 +7,14 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit, changed_settings, differences
+from feeds.actions.saved_partners import with_saved
 from feeds.actions.versions import revise, revise_all
-from feeds.base.errors import Invalid, at
-from feeds.definition.frozen import narrow
+from feeds.base.errors import Invalid, Refused, at
+from feeds.definition.checks import check_schema
 from feeds.definition.settings import ConnectionSettings, CustomerSettings, Definition, FeedSettings
 from feeds.models import Connection, Credential, Customer, Feed, Source
 from feeds.models.credentials import connection_owner, source_owner
+from feeds.partners import PARTNERS
 from feeds.sources import base as sources
 
 
@@ -25,7 +27,7 @@ def apply_definition(actor: Actor, definition: Definition) -> list[Feed]:
     feeds = []
     for name, given in definition.connections.items():
         with at("connections", name):
-            connection = _store_connection(actor, customer, name, narrow(given, ConnectionSettings))
+            connection = _store_connection(actor, customer, name, with_saved(given))
             for feed_name, settings in given.feeds.items():
                 with at("feeds", feed_name):
                     feeds.append(_store_feed(actor, connection, feed_name, settings))
@@ -94,9 +96,15 @@ def _store_connection(actor: Actor, customer: Customer, name: str, settings: Con
     earlier = Connection.objects.filter(customer=customer, name=name).first()
     if earlier and earlier.partner != settings.partner and earlier.feeds.exclude(deliveries=None).exists():
         raise Invalid((("partner",), "A connection that has deliveries keeps its partner. Make a new one."))
+    for record_type, schema in settings.schemas.items():
+        with at("schemas", record_type):
+            if not PARTNERS[settings.partner].takes_own_types:
+                raise Refused("This partner has a fixed set of record types.", "Give a document a `schema` instead.")
+            check_schema(schema)
     changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
     stored = {"declared": settings.declared(), "partner": settings.partner, "retired_at": None}
     connection, created = Connection.objects.update_or_create(customer=customer, name=name, defaults=stored)
+    connection.feeds.update(is_pulled=settings.route.is_pulled)
     Credential.keep(customer, connection_owner(name), settings)
     if changes:
         audit(actor, f"{_verb(created)} the connection", connection, customer, changes)
@@ -109,7 +117,12 @@ def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedS
     if earlier and earlier.window != settings.window and earlier.deliveries.exists():
         raise Invalid((("window",), "A feed that has deliveries keeps its window. Make a new one."))
     before = earlier.declared if earlier else {}
-    stored = {"declared": settings.declared(), "retired_at": None}
+    is_pulled = connection.settings.route.is_pulled
+    if is_pulled and settings.every:
+        raise Invalid((("every",), "The partner fetches this once a day. Remove `every`."))
+    if settings.answer_days_back and not (is_pulled and settings.window == "day"):
+        raise Invalid((("answer_days_back",), "This is only for a `day` feed that the partner fetches. Remove it."))
+    stored = {"declared": settings.declared(), "is_pulled": is_pulled, "retired_at": None}
     feed, created = Feed.objects.update_or_create(
         customer=connection.customer, connection=connection, name=name, defaults=stored
     )

@@ -1,11 +1,14 @@
 """A connection's way from Draft to Live, and the gate before it."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
+from feeds.actions.pull.days import asks_too_early
 from feeds.actions.versions import start_schedule
 from feeds.base.errors import Refused
 from feeds.definition.checks import facts_of
@@ -17,7 +20,7 @@ def checklist(connection: Connection) -> list[Item]:
     feeds = list(connection.feeds.filter(retired_at=None).select_related("latest"))
     runs = {feed: _test_runs(feed).last() for feed in feeds}
     tests = [_tested(*pair) for pair in runs.items()] or [Item("A feed", False, "The connection has no feed. Add one.")]
-    trials = [Trial(_facts(feed), run.journal if run else None) for feed, run in runs.items()]
+    trials = [_trial(feed, run) for feed, run in runs.items()]
     tests += [*connection.profile.checklist(trials), *connection.settings.route.checklist(trials)]
     confirmed = f"Confirmed by {connection.confirmed_by}." if connection.confirmed_at else ""
     missing = "Record who at the partner confirmed the test files."
@@ -43,6 +46,15 @@ def _all_facts(connection: Connection) -> list[FeedFacts]:
 def _facts(feed: Feed) -> FeedFacts:
     assert feed.latest
     return facts_of(feed.latest.frozen, feed.name)
+
+
+def _trial(feed: Feed, run: Run | None) -> Trial:
+    trial = Trial(_facts(feed), run.journal if run else None)
+    if not feed.is_pulled:
+        return trial
+    is_collected = feed.fetches.filter(is_complete=True, run__version=feed.latest).exists()
+    early = asks_too_early(feed)
+    return replace(trial, is_collected=is_collected, fetch_problem=early.explanation if early else "")
 
 
 def _test_runs(feed: Feed) -> QuerySet[Run]:

@@ -52,12 +52,17 @@ def refresh_status(delivery: Delivery) -> None:
     run = deciding_run(delivery)
     if delivery.is_partly_replaced:
         delivery.status = DeliveryStatus.PARTLY_REPLACED
+    elif run.status == RunStatus.DELIVERED and delivery.feed.is_pulled and not delivery.collected_at:
+        delivery.status = DeliveryStatus.READY
     elif run.status == RunStatus.DELIVERED and run.rejected_records:
         delivery.status = DeliveryStatus.WITH_REJECTS
+    elif run.status == RunStatus.DELIVERED and delivery.collected_at:
+        delivery.status = DeliveryStatus.COLLECTED
     else:
         delivery.status = STATUS_BY_RUN[run.status]
-    if run.status in (RunStatus.DELIVERED, RunStatus.SKIPPED) and not run.is_test and not delivery.settled_at:
-        delivery.settled_at = run.finished_at
+    is_done = run.status in (RunStatus.DELIVERED, RunStatus.SKIPPED) and delivery.status != DeliveryStatus.READY
+    if is_done and not run.is_test and not delivery.settled_at:
+        delivery.settled_at = delivery.collected_at or run.finished_at
     delivery.look_at = next_look(delivery, run)
     delivery.save(update_fields=["status", "settled_at", "look_at"])
 
@@ -66,7 +71,8 @@ def supersede_earlier_moments(delivery: Delivery) -> None:
     """An `all` or `changes` feed has succeeded, so older data must never follow."""
     earlier = delivery.feed.deliveries.filter(moment__lt=delivery.moment)
     earlier.filter(is_partly_replaced=True).update(is_partly_replaced=False)
-    earlier.filter(settled_at=None).update(settled_at=timezone.now())
+    # What nobody has collected stays owed, until the partner collects something later.
+    earlier.filter(settled_at=None).exclude(status=DeliveryStatus.READY).update(settled_at=timezone.now())
     for older in earlier.filter(latest_run__status__in=[*OPEN_TO_SUPERSEDE, RunStatus.FAILED]):
         assert older.latest_run
         move(older.latest_run, RunStatus.SUPERSEDED, f"Superseded by {delivery.latest_run}.")

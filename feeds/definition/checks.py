@@ -15,6 +15,7 @@ from feeds.engine.expressions import parse_expression
 from feeds.engine.mapping import Grouped, Node, Term, field_path
 from feeds.engine.shape import Shape
 from feeds.engine.validation import Validator
+from feeds.partners.base import Correction
 from feeds.partners.naming import overlap
 from feeds.partners.route import Occasion
 from feeds.partners.rules import DocumentFacts, FeedFacts
@@ -37,9 +38,9 @@ def check_feed(frozen: Frozen, name: str) -> None:
 
 def facts_of(frozen: Frozen, name: str) -> FeedFacts:
     """What a partner's and a route's rules are told about a feed."""
-    content, profile, occasion = frozen.content, frozen.connection.profile, example_occasion(frozen, name)
+    content, occasion = frozen.content, example_occasion(frozen, name)
     documents = [
-        DocumentFacts(document.type, document, document.schema_for(profile), frozen.names(document, occasion))
+        DocumentFacts(document.type, document, frozen.schema_of(document), frozen.names(document, occasion))
         for document in content.documents
     ]
     return FeedFacts(name, frozen.timezone, content.window, content.on_empty, documents, frozen.connection.destination)
@@ -63,6 +64,7 @@ def _check_document(document: Document, frozen: Frozen) -> None:
             if term:
                 _check_expressions(term)
     _check_expressions(document)
+    frozen.schema_of(document)
 
 
 def _check_expressions(part: Term | Grouped) -> None:
@@ -111,6 +113,11 @@ def _check_naming(frozen: Frozen, feed: str) -> None:
         raise Refused("Each run's changes would overwrite those before.", "Add {time:%Y%m%d%H%M%S}.")
     if frozen.content.part_size and not frozen.names(documents[0], occasion).has_parts:
         raise Refused("`part_size` is set, but the names have no part number.", "Add {part:02d}.")
+    has_version = "version" in frozen.names(documents[0], occasion).fields
+    if frozen.correction == Correction.NEW_VERSION and not has_version:
+        raise Refused("A correction is a new version here, but would overwrite the old one.", "Add {version}.")
+    if frozen.correction != Correction.NEW_VERSION and has_version:
+        raise Refused("Corrections are not new versions here.", "Remove {version}, or change the correction rule.")
     outlines = [frozen.names(document, occasion).outline() for document in documents]
     if any(overlap(outline, other) for end, outline in enumerate(outlines) for other in outlines[:end]):
         raise Refused("Two documents would get the same name.", "Add {type}, and use each type once.")
@@ -119,7 +126,9 @@ def _check_naming(frozen: Frozen, feed: str) -> None:
 def claimed_paths(frozen: Frozen, customer: str, feed: str) -> list[str]:
     """Outlines of all the paths that a feed will ever write."""
     address, occasion = frozen.address(customer), example_occasion(frozen, feed)
-    return [address + frozen.names(document, occasion).outline() for document in frozen.content.documents if address]
+    own = [frozen.names(document, occasion) for document in frozen.content.documents]
+    beside = [other for names in own for other in frozen.connection.route.other_names(names)]
+    return [address + names.outline() for names in (*own, *beside) if address]
 
 
 def notices(frozen: Frozen) -> Iterator[str]:
@@ -129,7 +138,7 @@ def notices(frozen: Frozen) -> Iterator[str]:
         if document.own_schema is None and (caveat := profile.record_types[document.type].caveat):
             yield f"{document.type}: {caveat}"
         stamped = set(profile.stamps(document.type, example_occasion(frozen, "")))
-        shape = Shape(document.schema_for(profile))
+        shape = Shape(frozen.schema_of(document))
         yield from (f"{document.type}: {text}" for text in _compare(document.fields, shape, "", stamped))
     facts = facts_of(frozen, "feed")
     yield from profile.notices(facts)

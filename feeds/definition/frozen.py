@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from feeds.base.errors import Refused, at, suggest
-from feeds.base.settings import Name, Settings, with_secrets
+from feeds.base.settings import Json, Name, Settings, with_secrets
 from feeds.base.units import Zone, to_bytes
 from feeds.definition.settings import ConnectionSettings, Content, Document
 from feeds.partners.base import Correction
@@ -33,13 +33,18 @@ class Frozen(Settings):
 
     @property
     def correction(self) -> Correction:
-        return self.connection.profile.correction_by(self.connection.route)
+        return self.connection.profile.correction
+
+    def schema_of(self, document: Document) -> Json:
+        """What the document's records are held to."""
+        profile = self.connection.profile
+        return profile.contract(document.schema_for(profile), document.fields, self.sources[document.source].columns)
 
     def names(self, document: Document, occasion: Occasion) -> Names:
         return Names(self.naming, self.connection.profile.name_values(document.type, occasion))
 
     def address(self, customer: str) -> str | None:
-        return self.connection.destination.address(customer) if self.connection.destination else None
+        return (self.connection.destination or self.connection.route).address(customer)
 
 
 def freeze(timezone: str, connection: ConnectionSettings, content: Content, sources: Mapping[str, Source]) -> Frozen:

@@ -1,5 +1,6 @@
 """The settings of customers, connections, feeds and documents."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Literal, Self
 
@@ -10,7 +11,7 @@ from feeds.base.units import Clock, Duration, Share, Size, Zone, to_duration
 from feeds.destinations import AnyDestination
 from feeds.engine.mapping import Mapping
 from feeds.partners import PARTNERS
-from feeds.partners.base import Partner
+from feeds.partners.base import Partner, RecordType
 from feeds.partners.route import Route
 from feeds.sources import AnySource
 
@@ -72,7 +73,15 @@ class Content(Settings):
     documents: list[Document] = Field(min_length=1, description="The record types that are sent together.")
 
 
-class FeedSettings(Content, Schedule):
+class Serving(Settings):
+    """How a feed answers a partner that fetches it. Changing it makes no new version."""
+
+    answer_days_back: int = Field(
+        0, ge=0, le=92, description="For a partner that fetches: answer each date with the day this many days before."
+    )
+
+
+class FeedSettings(Content, Schedule, Serving):
     @model_validator(mode="after")
     def _check_window(self) -> Self:
         if self.every and self.window == "day":
@@ -88,6 +97,7 @@ class ConnectionSettings(Settings):
     route: SerializeAsAny[Route] = Field(None, validate_default=True, description="How the partner gets its files.")
     destination: AnyDestination | None = Field(None, description="Where the files go.")
     naming: str | None = Field(None, description=NAMING_HELP)
+    schemas: dict[Name, Json] = Field({}, description="Record types of your own, each with its JSON Schema.")
 
     @field_validator("partner")
     @classmethod
@@ -106,7 +116,10 @@ class ConnectionSettings(Settings):
 
     @property
     def profile(self) -> Partner:
-        return PARTNERS[self.partner]
+        """The partner's profile, with this connection's own rules and record types."""
+        partner = PARTNERS[self.partner].set_by(self.route)
+        own = {name: RecordType(name, schema) for name, schema in self.schemas.items()}
+        return replace(partner, record_types={**partner.record_types, **own}) if own else partner
 
 
 class CustomerSettings(Settings):
@@ -116,6 +129,7 @@ class CustomerSettings(Settings):
 
 
 class ConnectionDefinition(ConnectionSettings):
+    saved: Name | None = Field(None, description="A saved custom partner, whose settings fill in those not given.")
     feeds: dict[Name, FeedSettings] = Field({}, description="The connection's feeds, by name.")
 
 

@@ -46,6 +46,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SavedPartner",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.SlugField(max_length=63, unique=True)),
+                ("declared", feeds.models.fields.OrderedJSONField()),
+                ("saved_at", models.DateTimeField(auto_now=True)),
+                ("saved_by", models.CharField(max_length=254)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Connection",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -135,6 +148,8 @@ class Migration(migrations.Migration):
                             ("pending", "In progress"),
                             ("retrying", "Trying again"),
                             ("delivered", "Delivered"),
+                            ("ready", "Ready to be collected"),
+                            ("collected", "Collected"),
                             ("with_rejects", "Delivered with rejects"),
                             ("partly_replaced", "Partly replaced"),
                             ("held", "Held"),
@@ -149,6 +164,7 @@ class Migration(migrations.Migration):
                 ),
                 ("due_at", models.DateTimeField(null=True)),
                 ("delivered_at", models.DateTimeField(null=True)),
+                ("collected_at", models.DateTimeField(null=True)),
                 ("settled_at", models.DateTimeField(null=True)),
                 ("paths", models.JSONField(default=list)),
                 ("is_partly_replaced", models.BooleanField(default=False)),
@@ -223,6 +239,7 @@ class Migration(migrations.Migration):
                 ("declared", feeds.models.fields.OrderedJSONField()),
                 ("paths", models.JSONField(default=list)),
                 ("lane", models.CharField(blank=True, db_index=True, max_length=100)),
+                ("is_pulled", models.BooleanField(default=False)),
                 ("live_since", models.DateTimeField(null=True)),
                 ("next_day", models.DateField(null=True)),
                 ("next_start", models.DateTimeField(db_index=True, null=True)),
@@ -318,6 +335,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="PullKey",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("login", models.CharField(max_length=40, unique=True)),
+                ("digest", models.CharField(max_length=64)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("created_by", models.CharField(max_length=254)),
+                ("expires_at", models.DateTimeField(null=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+                (
+                    "feed",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="pull_keys", to="feeds.feed"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Result",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -381,6 +424,7 @@ class Migration(migrations.Migration):
                             ("re_export", "Re-export"),
                             ("backfill", "Backfill"),
                             ("restore", "Restore"),
+                            ("revert", "Revert"),
                             ("dry", "Dry run"),
                         ],
                         max_length=10,
@@ -420,6 +464,7 @@ class Migration(migrations.Migration):
                 ("changes_since", models.DateTimeField(null=True)),
                 ("is_partial", models.BooleanField(default=False)),
                 ("generated_at", models.DateTimeField(null=True)),
+                ("suffix", models.CharField(blank=True, max_length=50)),
                 ("writing_since", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("records", models.PositiveBigIntegerField(default=0)),
@@ -471,6 +516,43 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.CASCADE, related_name="results", to="feeds.run"
             ),
+        ),
+        migrations.CreateModel(
+            name="Fetch",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("address", models.CharField(max_length=64)),
+                ("agent", models.CharField(max_length=200)),
+                ("login", models.CharField(blank=True, max_length=40)),
+                ("asked_date", models.DateField(null=True)),
+                ("status", models.PositiveSmallIntegerField()),
+                ("reason", models.TextField(blank=True)),
+                ("size", models.PositiveBigIntegerField(default=0)),
+                ("is_complete", models.BooleanField(default=False)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+                (
+                    "feed",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="fetches", to="feeds.feed"
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="fetches", to="feeds.run"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "fetches",
+                "ordering": ["-id"],
+            },
         ),
         migrations.CreateModel(
             name="Event",
@@ -619,6 +701,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("is_open", True)), fields=("delivery", "kind"), name="one_open_alert_of_a_kind"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="fetch",
+            index=models.Index(fields=["feed", "-id"], name="feeds_fetch_feed_id_4947a2_idx"),
         ),
         migrations.AddIndex(
             model_name="delivery",

@@ -8,7 +8,9 @@ from feeds.models.credentials import Credential
 from feeds.models.customers import Customer
 from feeds.models.deliveries import Delivery, DeliveryStatus
 from feeds.models.machinery import ChoreTurn, Heartbeat
+from feeds.models.pulls import Fetch, PullKey
 from feeds.models.runs import Event, File, Purpose, Result, Run, RunStatus
+from feeds.models.saved_partners import SavedPartner
 from feeds.models.sources import Source
 from feeds.models.uploads import Upload
 
@@ -27,13 +29,16 @@ __all__ = [
     "DeliveryStatus",
     "Event",
     "Feed",
+    "Fetch",
     "File",
     "Heartbeat",
     "Message",
+    "PullKey",
     "Purpose",
     "Result",
     "Run",
     "RunStatus",
+    "SavedPartner",
     "Source",
     "Stage",
     "Upload",

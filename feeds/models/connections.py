@@ -7,7 +7,6 @@ from feeds.definition.settings import ConnectionSettings, FeedSettings, Schedule
 from feeds.models.credentials import Credential, connection_owner, source_owner
 from feeds.models.customers import Owned
 from feeds.models.fields import OrderedJSONField
-from feeds.partners import PARTNERS
 from feeds.partners.base import Partner
 
 
@@ -38,7 +37,7 @@ class Connection(Owned):
 
     @property
     def profile(self) -> Partner:
-        return PARTNERS[self.partner]
+        return self.settings.profile
 
     @property
     def settings(self) -> ConnectionSettings:
@@ -63,6 +62,7 @@ class Feed(Owned):
     latest = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
     paths = models.JSONField(default=list)  # outlines of what those two write
     lane = models.CharField(max_length=100, blank=True, db_index=True)  # see `actions/running/lanes.py`
+    is_pulled = models.BooleanField(default=False)  # as its route says, kept here for lists and deadlines
     live_since = models.DateTimeField(null=True)
     next_day = models.DateField(null=True)  # the first business date that the schedule has not yet made
     next_start = models.DateTimeField(null=True, db_index=True)  # when the schedule must next look at it
@@ -86,9 +86,12 @@ class Feed(Owned):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule.model_validate(
+        schedule = Schedule.model_validate(
             {key: self.declared[key] for key in Schedule.model_fields if key in self.declared}
         )
+        if self.is_pulled and not schedule.due_at:  # the partner chooses its own hour, so it has a whole day
+            return schedule.model_copy(update={"due_at": schedule.run_at})
+        return schedule
 
     @property
     def window(self) -> str:

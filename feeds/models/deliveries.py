@@ -9,6 +9,8 @@ class DeliveryStatus(models.TextChoices):
     PENDING = "pending", "In progress"
     RETRYING = "retrying", "Trying again"
     DELIVERED = "delivered", "Delivered"
+    READY = "ready", "Ready to be collected"
+    COLLECTED = "collected", "Collected"
     WITH_REJECTS = "with_rejects", "Delivered with rejects"
     PARTLY_REPLACED = "partly_replaced", "Partly replaced"
     HELD = "held", "Held"
@@ -27,6 +29,7 @@ class Delivery(Owned):
     status = models.CharField(max_length=20, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
     due_at = models.DateTimeField(null=True)  # only what the schedule asks for has a deadline
     delivered_at = models.DateTimeField(null=True)  # the first live success
+    collected_at = models.DateTimeField(null=True)  # when a partner that pulls first fetched `delivered_run`
     settled_at = models.DateTimeField(null=True)  # since when nothing is owed: delivered, skipped or overtaken
     latest_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
     delivered_run = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")

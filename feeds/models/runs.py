@@ -7,6 +7,7 @@ from feeds.models.customers import Owned
 from feeds.models.deliveries import Delivery
 from feeds.models.fields import OrderedJSONField
 from feeds.partners.route import Occasion
+from feeds.partners.suffixes import FIRST_SUFFIX
 
 
 class RunStatus(models.TextChoices):
@@ -31,6 +32,7 @@ class Purpose(models.TextChoices):
     RE_EXPORT = "re_export", "Re-export"
     BACKFILL = "backfill"
     RESTORE = "restore"
+    REVERT = "revert"
     DRY = "dry", "Dry run"
 
 
@@ -61,6 +63,7 @@ class Run(Owned):
     changes_since = models.DateTimeField(null=True)
     is_partial = models.BooleanField(default=False)  # it has all of its feed's records, but not all of its lane's
     generated_at = models.DateTimeField(null=True)  # from here on, an attempt sends the archived files
+    suffix = models.CharField(max_length=50, blank=True)  # of a new version, settled before the first write
     writing_since = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -120,7 +123,9 @@ class Run(Owned):
     @property
     def occasion(self) -> Occasion:
         assert self.started_at
-        return Occasion(self.feed.name, self.date, self.started_at, self.is_delta, self.is_test)
+        return Occasion(
+            self.feed.name, self.date, self.started_at, self.is_delta, self.is_test, self.suffix or FIRST_SUFFIX
+        )
 
     def note(self, text: str) -> None:
         Event.objects.create(customer_id=self.customer_id, run=self, text=text)

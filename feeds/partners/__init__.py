@@ -7,5 +7,7 @@ PARTNERS: Registry[Partner] = Registry(
     "partner",
     eram="feeds.partners.eram:PARTNER",
     boxalino="feeds.partners.boxalino:PARTNER",
+    lexer="feeds.partners.lexer:PARTNER",
+    segmentstream="feeds.partners.segmentstream:PARTNER",
     custom="feeds.partners.custom:PARTNER",
 )

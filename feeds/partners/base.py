@@ -3,14 +3,17 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
 from feeds.base.settings import Json, Registry
+from feeds.engine.mapping import Node
 from feeds.engine.time_style import TimeStyle
+from feeds.partners.naming import Names
 from feeds.partners.route import Occasion, Route
-from feeds.partners.rules import Rules
+from feeds.partners.rules import FeedFacts, Rules
 from feeds.partners.starter import Starter
 
 
@@ -25,7 +28,7 @@ class Correction(StrEnum):
 @dataclass(frozen=True)
 class RecordType:
     title: str
-    schema_file: Path
+    written: Path | Json  # the schema, or its file
     # Shown wherever the schema is, when it is not simply the partner's own.
     caveat: str = ""
     # It explains other records, so it goes whole even with changes, and alone it is nothing to send.
@@ -34,8 +37,17 @@ class RecordType:
 
     @cached_property
     def schema(self) -> Json:
-        schema: Json = json.loads(self.schema_file.read_bytes())
+        schema: Json = json.loads(self.written.read_bytes()) if isinstance(self.written, Path) else self.written
         return schema
+
+
+@dataclass(frozen=True)
+class SetUp:
+    first: str  # what must be done before the form
+    answers: Mapping[str, str]  # by the form's own labels
+    outcome: str
+    example: Json  # a record to paste
+    columns: Mapping[str, str]  # the type that each field then gets
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ class Partner(Rules):
     contact: str = ""  # the address that the hand-over goes to, where the partner publishes one
     starters: Mapping[str, Starter] = field(default_factory=dict)  # the most particular first
     takes_own_types: bool = False  # whether a document may be of any type, if it brings its schema
+    refund_type: str | None = None  # the record type that holds refunds
     full_removes: bool = False  # whether the partner drops every record that an export of all rows leaves out
 
     def starters_for(self, columns: Iterable[str]) -> dict[str, Starter]:
@@ -61,8 +74,26 @@ class Partner(Rules):
         """The `run_at`, `due_at` and `every` to propose for a new feed."""
         return {}
 
-    def correction_by(self, route: Route) -> Correction:
-        return self.correction
+    def set_by(self, route: Route) -> "Partner":
+        """The profile, as a connection's route settings change it."""
+        return self
+
+    def contract(self, schema: Json, fields: Mapping[str, Node], column_types: Mapping[str, str]) -> Json:
+        """The schema that records are held to, where the partner's rules go beyond the document's own."""
+        return schema
+
+    def name_problem(self, record_type: str, path: str) -> str | None:
+        """What is wrong with the name of a file that was made elsewhere."""
+        day, started = date(2024, 6, 13), datetime(2024, 6, 14, 5, tzinfo=UTC)
+        occasions = [Occasion("feed", day, started, is_delta) for is_delta in (False, True)]
+        schemes = [Names(self.naming, self.name_values(record_type, occasion)) for occasion in occasions]
+        if any(names.could_give(path) for names in schemes):
+            return None
+        return f"The partner expects a name like {schemes[0].of_part(0)}."
+
+    def set_up(self, feed: FeedFacts) -> SetUp | None:
+        """What to enter in the partner's own form, if it has one."""
+        return None
 
     def time_style_by(self, route: Route) -> TimeStyle:
         return self.time_style
@@ -86,4 +117,5 @@ class Partner(Rules):
 
     def name_values(self, record_type: str, occasion: Occasion) -> Json:
         """What a naming scheme can use, besides the part's number."""
-        return {"type": record_type, "feed": occasion.feed, "date": occasion.date, "time": occasion.started}
+        when = {"date": occasion.date, "time": occasion.started, "version": occasion.suffix}
+        return {"type": record_type, "feed": occasion.feed, **when}

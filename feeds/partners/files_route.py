@@ -17,15 +17,20 @@ class FilesRoute(Route):
         assert shipment.destination
         with shipment.destination.open(shipment.host) as store:
             # Listed first, so that a missing right shows before anything has changed.
-            leftovers = find_leftovers(store, shipment)
-            upload(store, shipment.files, journal)
-            if leftovers:
-                _remove(store, leftovers, journal)
+            self.put_files(store, shipment, find_leftovers(store, shipment), journal)
+
+    def put_files(self, store: Store, shipment: Shipment, leftovers: list[str], journal: Journal) -> None:
+        upload(store, shipment.files, journal)
+        if leftovers:
+            _remove(store, leftovers, journal)
+
+    def expected_files(self, shipment: Shipment) -> list[Outgoing]:
+        return shipment.files
 
     def inspect(self, shipment: Shipment) -> list[str]:
         assert shipment.destination
         with shipment.destination.open(shipment.host) as store:
-            verdicts = {file.name: store.verify(file) for file in shipment.files}
+            verdicts = {file.name: store.verify(file) for file in self.expected_files(shipment)}
             extra = find_leftovers(store, shipment)
         changed = [f"{name} is {verdict}." for name, verdict in verdicts.items() if verdict.is_bad]
         return changed + [f"{name} should not be there." for name in extra]

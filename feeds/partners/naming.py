@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from itertools import takewhile
 from string import Formatter
+from time import strptime
 
 from feeds.base.errors import Refused, suggest
 from feeds.base.settings import Json, check_relative_path
@@ -55,6 +57,41 @@ class Names:
             if name is not None:
                 yield name, spec, _format(name, spec, self.values)
 
+    @property
+    def fields(self) -> set[str]:
+        return {name for _, name, _ in _parse(self.scheme) if name}
+
+    @property
+    def before_suffix(self) -> str:
+        """What the names of all versions start with."""
+        return "".join(
+            text for _, _, text in takewhile(lambda piece: piece[0] not in ("part", "version"), self._fill())
+        )
+
+    def suffix_of(self, name: str) -> str | None:
+        """Which version of these files a name belongs to, whatever its extension."""
+        *pieces, (last, _, ending) = self._fill()
+        patterns = {"part": r"\d+", "version": "([A-Za-z0-9]{1,40})"}
+        body = "".join(patterns.get(field or "", re.escape(text)) for field, _, text in pieces)
+        end = patterns.get(last or "") or re.escape(ending.partition(".")[0])
+        match = re.fullmatch(rf"{body}{end}(\..*)?", name)
+        return match[1] if match and "version" in self.fields else None
+
+    def could_give(self, path: str) -> bool:
+        """Whether some delivery has a file of this name. Folders count only if the path has the outermost."""
+        pattern, formats = "", []
+        for name, spec, text in self._fill():
+            if isinstance(value := self.values.get(name or ""), date):
+                formats.append(_time_format(value, spec))
+                pattern += "(" + re.sub(r"\d", r"\\d", re.escape(text)) + ")"
+            else:
+                pattern += {"part": rf"\d{{{len(text)},}}", "version": "[a-z]+"}.get(name or "", re.escape(text))
+        folders = self.of_part(0).split("/")[:-1]
+        if folders and folders[0] not in path.split("/"):
+            path = "/".join([*folders, path.rpartition("/")[2]])
+        match = re.search(f"(?:^|/){pattern}$", path)
+        return match is not None and all(map(_is_time, match.groups(), formats))
+
     def outline(self) -> str:
         """The names of all deliveries at once: '*' stands for each stretch that changes between them."""
         changing = {"part", "version"} | {name for name, value in self.values.items() if isinstance(value, date)}
@@ -87,10 +124,21 @@ def _format(name: str, spec: str, values: Json) -> str:
         raise Refused(f"{{{name}}} is not a field of naming schemes.", suggest(name, known))
     value = known[name]
     if isinstance(value, date) and TIME_FORMAT.fullmatch(spec):
-        return value.strftime(spec or ("%Y%m%d%H%M%S" if isinstance(value, datetime) else "%Y-%m-%d"))
+        return value.strftime(_time_format(value, spec))
     if (isinstance(value, int) and NUMBER_FORMAT.fullmatch(spec)) or not spec:
         return format(value, spec)
     raise Refused(f"'{spec}' is not a format for {{{name}}}.", "Write {date:%Y%m%d} or {part:02d}.")
+
+
+def _time_format(value: date, spec: str) -> str:
+    return spec or ("%Y%m%d%H%M%S" if isinstance(value, datetime) else "%Y-%m-%d")
+
+
+def _is_time(text: str, spec: str) -> bool:
+    try:
+        return bool(strptime(text, spec))
+    except ValueError:
+        return False
 
 
 def overlap(first: str, second: str) -> bool:

@@ -11,6 +11,7 @@ from feeds.base.settings import Json, Settings
 from feeds.destinations.base import Destination, Outgoing, Verdict
 from feeds.partners.naming import Names
 from feeds.partners.rules import Rules
+from feeds.partners.suffixes import FIRST_SUFFIX
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Occasion:
     started: datetime  # in UTC
     is_delta: bool = False
     is_test: bool = False
+    suffix: str = FIRST_SUFFIX  # what {version} gives
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Parcel:
     record_type: str
     files: Sequence[Outgoing]
     names: Names  # every name that a part of this document could have in this delivery
+    records: Sequence[int] = ()  # in each file
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,15 @@ class Shipment:
     @property
     def files(self) -> list[Outgoing]:
         return [file for parcel in self.parcels for file in parcel.files]
+
+
+@dataclass(frozen=True)
+class Message:
+    """An e-mail to the partner's contact."""
+
+    to: str
+    subject: str
+    text: str
 
 
 class Journal(Protocol):
@@ -74,11 +86,24 @@ class Journal(Protocol):
 class Route(Settings, Rules, ABC):
     title: ClassVar[str]
     needs_destination: ClassVar[bool] = True
+    is_pulled: ClassVar[bool] = False  # whether the partner fetches the files from Feedport
     kind: str
 
     @abstractmethod
     def deliver(self, shipment: Shipment, journal: Journal) -> None:
         """Return only when the partner has it all. It is called again after a failure, and must resume."""
+
+    def announcement(self, shipment: Shipment) -> Message | None:
+        """Whom to tell, once it is delivered."""
+        return None
+
+    def address(self, customer: str) -> str | None:
+        """For a route with no destination, the place in which two feeds must not use the same names."""
+        return None
+
+    def other_names(self, names: Names) -> list[Names]:
+        """What the route writes beside a document's own files."""
+        return []
 
     def inspect(self, shipment: Shipment) -> list[str]:
         """What is no longer as it was delivered, where the route can tell."""

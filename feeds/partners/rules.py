@@ -36,6 +36,7 @@ class Trial:
     feed: FeedFacts
     journal: Json | None  # the route's recorded steps in the last delivered test run, if there is one
     is_collected: bool = False  # whether a partner that pulls has fetched a test run
+    fetch_problem: str = ""  # why what it last asked for can never be served as the feed is set
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: date
     window = Window.of_day(occasion.date, zone) if frozen.content.window == "day" else changes
     stamps = profile.stamps(document.type, occasion)
     return Plan(
-        document, document.schema_for(profile), zone, window, profile.time_style_by(frozen.connection.route), stamps
+        document, frozen.schema_of(document), zone, window, profile.time_style_by(frozen.connection.route), stamps
     )
 
 

@@ -18,7 +18,7 @@ SOURCE_POLL = timedelta(minutes=5)
 
 def record_delivered(run: Run) -> None:
     delivery = Delivery.objects.get(pk=run.delivery_id or 0)
-    delivery.delivered_run, delivery.is_partly_replaced = run, False
+    delivery.delivered_run, delivery.is_partly_replaced, delivery.collected_at = run, False, None
     if not run.is_test:
         delivery.delivered_at = delivery.delivered_at or timezone.now()
     if run.purpose != Purpose.RESTORE:
@@ -30,7 +30,8 @@ def record_delivered(run: Run) -> None:
     delivery.save()
     run.is_in_doubt = False
     count = File.objects.filter(result__run=run).count()
-    move(run, RunStatus.DELIVERED, f"Delivered {run.records:,} records in {count} file{'s' * (count != 1)}.")
+    verb = "Ready to be collected:" if run.feed.is_pulled else "Delivered"
+    move(run, RunStatus.DELIVERED, f"{verb} {run.records:,} records in {count} file{'s' * (count != 1)}.")
     if delivery.moment:
         supersede_earlier_moments(delivery)
         if not run.is_test and run.purpose != Purpose.RESTORE:

@@ -4,8 +4,10 @@ from functools import partial
 
 from django.utils import timezone
 
+from feeds.actions.running.announcement import announce
 from feeds.actions.running.judgement import earlier_delivery
 from feeds.actions.running.lease import Lease
+from feeds.actions.running.suffix import settle_suffix
 from feeds.actions.status import refresh_status
 from feeds.actions.storage import host_for, open_archived
 from feeds.base.errors import Failure
@@ -21,6 +23,8 @@ from feeds.partners.route import Parcel, Shipment
 def ship(lease: Lease, frozen: Frozen, host: Host) -> None:
     run = lease.run
     lease.show("Delivering", always=True)
+    if frozen.correction == Correction.NEW_VERSION and not run.suffix:
+        settle_suffix(lease, frozen, host)
     shipment = shipment_of(run, frozen, host)
     journal = RunJournal(lease, frozen, shipment)
     try:
@@ -28,6 +32,8 @@ def ship(lease: Lease, frozen: Frozen, host: Host) -> None:
     except Failure:
         journal.settle_whether_replaced()
         raise
+    if message := frozen.connection.route.announcement(shipment):
+        announce(message, run.customer, journal)
 
 
 def inspect(run: Run) -> list[str]:
@@ -43,6 +49,7 @@ def shipment_of(run: Run, frozen: Frozen, host: Host) -> Shipment:
             result.type,
             [_outgoing(file) for file in result.files.all()],
             frozen.names(document, run.occasion),
+            [file.records for file in result.files.all()],
         )
         for result, document in zip(run.results.all(), frozen.content.documents, strict=True)
     ]
