@@ -66,6 +66,7 @@ def test_nobody_signs_up_or_changes_their_address(invited):
 def test_a_second_factor_is_stored_encrypted_and_asked_for(invited):
     client = Client()
     signs_in(client=client)
+    client.post(reverse("account_reauthenticate"), {"password": PASSWORD})
     secret = client.get(reverse("mfa_activate_totp")).context["form"].secret
     client.post(reverse("mfa_activate_totp"), {"code": format_hotp_value(hotp_value(secret, int(time.time()) // 30))})
     assert secret not in str(Authenticator.objects.get(type="totp").data)
