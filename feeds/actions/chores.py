@@ -37,6 +37,9 @@ class Chore:
 
 
 CHORES = [
+    Chore("feeds.actions.erasure.search:search_some", timedelta(seconds=10), "exports"),
+    Chore("feeds.actions.upkeep.retention:expire_runs", timedelta(hours=6), "exports"),
+    Chore("feeds.actions.upkeep.retention:expire_the_rest", timedelta(days=1), "exports"),
     Chore("feeds.actions.alerts.raising:raise_alerts", EACH_TICK),
     Chore("feeds.actions.alerts.addressing:address_alerts", EACH_TICK),
     Chore("feeds.actions.alerts.sending:send_next", EACH_TICK),

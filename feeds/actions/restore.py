@@ -27,6 +27,7 @@ def restore(actor: Actor, delivery: Delivery) -> Run:
     original = delivery.delivered_run
     if not original:
         raise Refused("This has never been delivered, so there is nothing to restore.")
+    _refuse_unless_archived(original)
     run = _send_again(actor, delivery, original, Purpose.RESTORE)
     audit(actor, f"restored {original} from the archive", delivery, delivery.customer)
     return run
@@ -65,9 +66,13 @@ def _delivery_to_revert(original: Run) -> Delivery:
     refuse_if_overtaken(delivery)
     if delivery.delivered_run == original:
         raise Refused("These are the current files already.")
+    _refuse_unless_archived(original)
+    return delivery
+
+
+def _refuse_unless_archived(original: Run) -> None:
     if File.objects.filter(result__run=original, archive_path="").exists():
         raise Refused(f"The files of {original} are no longer in the archive.", "Re-export instead.")
-    return delivery
 
 
 def _send_again(actor: Actor, delivery: Delivery, original: Run, purpose: Purpose) -> Run:

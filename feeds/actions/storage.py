@@ -34,8 +34,8 @@ def inbox(customer: Customer) -> Area:
     return area(f"inbox/{customer.slug}", Side.SOURCE)
 
 
-def outboxes() -> Area | None:
-    return DiskArea(root, Side.DESTINATION) if (root := _outbox_root()) else None
+def outboxes(slug: str = "") -> Area | None:
+    return DiskArea(root / slug, Side.DESTINATION) if (root := _outbox_root()) else None
 
 
 def _outbox_root() -> Path | None:

@@ -103,6 +103,9 @@ class Mapping(Grouped):
 
     day: Moment | None = Field(None, description="What decides a row's day, in a `day` feed.")
     changed: Term | None = Field(None, description="When a row last changed, in a `changes` feed.")
+    person: list[str] = Field(
+        [], description="The columns with a person's id, for erasure. By default, those named like `customer_id`."
+    )
     fields: dict[str, Node] = Field(min_length=1, description="The record's fields.")
 
     def walk(self) -> Iterator[tuple[str, Node]]:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from feeds.base.settings import Json
 from feeds.engine.evaluator import columns_of
 from feeds.engine.mapping import Grouped, Mapping, Term
+from feeds.engine.people import Erased
 from feeds.engine.rows import Request, column_key
 from feeds.engine.shape import Shape
 from feeds.engine.time_style import TimeStyle
@@ -23,6 +24,7 @@ class Plan:
     time_style: TimeStyle = field(default_factory=TimeStyle)
     # Fields that the run itself fills, such as the time of export. The fingerprint ignores them.
     stamps: Json = field(default_factory=dict)
+    erased: Erased | None = None
 
     @cached_property
     def shape(self) -> Shape:
@@ -53,6 +55,7 @@ class Plan:
             yield from ((column, path or "each") for key in node.keys for column in columns_of(key))
             if node.where:
                 yield from ((column, path or "where") for column in columns_of(Term(sql=node.where)))
+        yield from ((column, "person") for column in self.mapping.person)
         if self.time:
             yield from ((column, self.time_setting) for column in columns_of(self.time))
 

@@ -18,6 +18,7 @@ class Tally:
     rejected: int = 0
     records: int = 0
     rejected_records: int = 0
+    erased: int = 0  # of the filtered rows, those of erased people
 
     @property
     def adds_up(self) -> bool:

@@ -12,6 +12,7 @@ from feeds.base.errors import Failure, Side
 from feeds.engine.evaluator import Evaluated, Evaluator, Faults, columns_of, label
 from feeds.engine.groups import Groups, reduce
 from feeds.engine.mapping import Moment, Term
+from feeds.engine.people import Sieve
 from feeds.engine.plan import Plan
 from feeds.engine.report import Tally
 from feeds.engine.rows import (
@@ -63,13 +64,21 @@ class Selection:
 
     def records(self, batches: Batches) -> Batches:
         plan = self._plan
+        sieve = plan.erased and Sieve(plan.erased, plan.mapping, plan.request.columns, self._evaluator)
         for rows in batches:
             if plan.time and plan.places_whole_records:
                 rows = self._place(rows, Groups.runs(rows[KEY]), plan.time)
             if self._filters_last:
                 rows = self._filter(rows)
                 rows = _blame(rows, self._evaluator.key(plan.mapping.keys, rows).faults, "each")
-            yield rows
+            yield self._without_erased(rows, sieve) if sieve and len(rows) else rows
+
+    def _without_erased(self, rows: pa.RecordBatch, sieve: Sieve) -> pa.RecordBatch:
+        theirs = sieve.theirs(rows, Groups.runs(rows[KEY]) if self._plan.mapping.keys else Groups.singles(len(rows)))
+        count = int(np.count_nonzero(theirs))
+        self._tally.filtered += count
+        self._tally.erased += count
+        return _keep(rows, ~theirs)
 
     def _filter(self, rows: pa.RecordBatch) -> pa.RecordBatch:
         if not (where := self._plan.mapping.where):

@@ -7,6 +7,7 @@ from feeds.models.connections import Connection, Feed, Stage, Version
 from feeds.models.credentials import Credential
 from feeds.models.customers import Customer
 from feeds.models.deliveries import Delivery, DeliveryStatus
+from feeds.models.erasures import Erasure, Trace
 from feeds.models.machinery import ChoreTurn, Heartbeat
 from feeds.models.pulls import Fetch, PullKey
 from feeds.models.runs import Event, File, Purpose, Result, Run, RunStatus
@@ -27,6 +28,7 @@ __all__ = [
     "Customer",
     "Delivery",
     "DeliveryStatus",
+    "Erasure",
     "Event",
     "Feed",
     "Fetch",
@@ -41,6 +43,7 @@ __all__ = [
     "SavedPartner",
     "Source",
     "Stage",
+    "Trace",
     "Upload",
     "Version",
 ]

@@ -65,6 +65,11 @@ class Partner(Rules):
     takes_own_types: bool = False  # whether a document may be of any type, if it brings its schema
     refund_type: str | None = None  # the record type that holds refunds
     full_removes: bool = False  # whether the partner drops every record that an export of all rows leaves out
+    forget_type: str | None = None  # the record type that asks the partner to forget a person
+
+    def forget_event(self, identifier: str) -> Json:
+        """A record of that type, for a person's id or e-mail address."""
+        raise NotImplementedError
 
     def starters_for(self, columns: Iterable[str]) -> dict[str, Starter]:
         names = list(columns)

@@ -20,6 +20,9 @@ class Area(Shelf, Protocol):
     def delete(self, names: Sequence[str]) -> None:
         """Remove files. One that is already gone is no error."""
 
+    def clear(self) -> None:
+        """Remove the folder with all that is in it."""
+
     def prepare(self) -> None:
         """Make the folder, or the bucket in a store other than AWS."""
 

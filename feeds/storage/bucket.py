@@ -32,7 +32,6 @@ def _storage(bucket: Bucket) -> Any:
         session_profile=None,
         # Or a .gz file would be stored with a Content-Encoding.
         object_parameters={"ContentType": "application/octet-stream"},
-        max_memory_size=1 << 20,
         client_config=Config(
             signature_version="s3v4",
             s3={"addressing_style": "path" if bucket.endpoint else "auto"},
@@ -100,8 +99,11 @@ class BucketArea:
 
     def open(self, name: str) -> IO[bytes]:
         with self._reaching():
-            downloaded: IO[bytes] = self._storage.open(self._key(name)).file
-            return downloaded
+            if not self._storage.exists(self._key(name)):
+                raise FileNotFoundError(name)
+        # The storage's own stream says that it is open for writing, which misleads readers such as gzip.
+        with self.fetch(name) as path:
+            return path.open("rb")
 
     def save(self, name: str, content: IO[bytes]) -> None:
         with self._reaching():
@@ -116,3 +118,8 @@ class BucketArea:
         with self._reaching():
             for name in names:
                 self._storage.bucket.Object(self._prefix + name).delete()
+
+    def clear(self) -> None:
+        with self._reaching():
+            for found in self._storage.bucket.objects.filter(Prefix=self._prefix):
+                found.delete()

@@ -60,3 +60,9 @@ class DiskArea:
             with suppress(OSError):  # at the first folder that still holds something
                 for folder in Path(name).parents[:-1]:
                     (self._root / folder).rmdir()
+
+    def clear(self) -> None:
+        if self._root.is_symlink():  # what it leads to is the operator's
+            self._root.unlink()
+        elif self._root.exists():
+            shutil.rmtree(self._root)

@@ -7,6 +7,7 @@ AREAS = [
     "customers",
     "deliveries",
     "downloads",
+    "erasure",
     "feeds",
     "retiring",
     "runs",

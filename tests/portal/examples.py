@@ -1,5 +1,7 @@
 """A value for each part of a URL. Every row belongs to the customer `shop`."""
 
+from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.erasure.asking import erase_person
 from feeds.models import Backfill, Source
 from portal.accounts.models import User
 from tests.support.shop import DAY, orders
@@ -25,6 +27,7 @@ def make_examples(shop):
         "version": run.version_id,
         "delivery": run.delivery_id,
         "run": run.pk,
+        "erasure": erase_person(COMMAND_LINE, shop.customer, ["nobody@example.com"]).pk,
         "result": result.pk,
         "file": result.files.get().pk,
     }

@@ -98,7 +98,8 @@ def empty(settings, home):
 
 def test_every_row_and_file_comes_back_as_it_was(shop, backup, settings, tmp_path):
     def files(home):
-        return {path.relative_to(home): path.read_bytes() for path in home.rglob("*") if path.is_file()}
+        paths = [path for folder in ("archive", "inbox", "outbox") for path in (home / folder).rglob("*")]
+        return {path.relative_to(home): path.read_bytes() for path in paths if path.is_file()}
 
     before = every_row()
     with pytest.raises(Refused, match="already"):

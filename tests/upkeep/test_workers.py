@@ -67,7 +67,8 @@ def test_a_run_past_its_limits_fails_alone(feedport, postgres, redis_url):
     feedport.use_servers(database, redis_url)
     feedport.write(orders(1500))
     feedport.write(orders(1, "2024-06-14", first=9000), "orders/small.csv")
-    feedport.apply(definition(document={"fields": SALES["fields"] | {"order_id": {"sql": "repeat(sku, 50000)"}}}))
+    monster = {"sql": f"replace(lpad(sku, 1000, 'x'), 'x', '{'y' * 100}')"}
+    feedport.apply(definition(document={"fields": SALES["fields"] | {"order_id": monster}}))
 
     with feedport.start(*WORKER, FEEDPORT_RUN_MEMORY_MB="500"):
         ask(feedport, ("sales", DAY), ("sales", "2024-06-14"))

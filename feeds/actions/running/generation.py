@@ -1,11 +1,12 @@
 """Makes a run's files and archives them."""
 
 import tempfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from feeds.actions.erasure.asking import erased_people
 from feeds.actions.running import lanes
 from feeds.actions.running.comparing import compare_with_delivered
 from feeds.actions.running.lease import Lease
@@ -44,6 +45,8 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
             result.save()
             File.objects.bulk_create(files)
             run.note(f"Read {result.tally.read:,} rows, and made {result.tally.records:,} valid {result.type} records.")
+            if result.tally.erased:
+                run.note(f"{result.tally.erased:,} of the rows that were filtered out are those of erased people.")
         run.records = sum(result.tally.records for result, _ in made)
         run.rejected_records = sum(result.tally.rejected_records for result, _ in made)
         run.save()
@@ -81,8 +84,10 @@ def _changes_since(run: Run, frozen: Frozen) -> datetime | None:
 
 def _generate(run: Run, frozen: Frozen, document: Document, session: Session, show: Progress | None = None) -> Output:
     names = frozen.names(document, run.occasion)
+    plan = plan_for(frozen, document, run.occasion, run.changes_since)
+    asks_to_forget = document.type == frozen.connection.profile.forget_type
     return generate(
-        plan_for(frozen, document, run.occasion, run.changes_since),
+        plan if asks_to_forget else replace(plan, erased=erased_people(run.customer)),
         session.reader(document.source),
         Path(tempfile.mkdtemp(dir=session.host.scratch)),
         Packing(names.is_gzipped, frozen.part_size if names.has_parts else None),

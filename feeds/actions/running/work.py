@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from feeds.actions.chores import do_export_chore
+from feeds.actions.erasure.search import search_before_sending
 from feeds.actions.heartbeats import note_worker
 from feeds.actions.restore import recheck
 from feeds.actions.running import judgement, lanes, limits, outcomes
@@ -109,6 +110,8 @@ def _attempt(lease: Lease) -> None:
             lanes.wait_for_unknown_outcome(run)
             if lanes.give_way_to_newer(run):
                 return
+    if run.generated_at:
+        search_before_sending(run)
     frozen = run.version.frozen_with_secrets()
     with host_for(run.customer, f"run-{lease.token}") as host:
         if run.generated_at or _generate_and_judge(lease, frozen, host):

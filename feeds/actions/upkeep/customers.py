@@ -6,7 +6,7 @@ from django.utils import timezone
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.status import lock_feed, move
-from feeds.actions.storage import area, outboxes
+from feeds.actions.storage import area, inbox, outboxes
 from feeds.base.errors import Refused
 from feeds.models import Customer, Feed, Run, RunStatus
 from feeds.models.runs import UNFINISHED
@@ -18,8 +18,8 @@ def erase_customer(actor: Actor, customer: Customer, confirmation: str) -> None:
     if confirmation.strip() != customer.slug:
         raise Refused(f"Type '{customer.slug}' to confirm.")
     _stop(actor, customer)
-    for place in filter(None, [area("archive"), area("inbox"), outboxes()]):
-        place.delete([entry.name for entry in place.entries(f"{customer.slug}/")])
+    for place in filter(None, [area(f"archive/{customer.slug}"), inbox(customer), outboxes(customer.slug)]):
+        place.clear()
     with transaction.atomic():
         # Every model that names a customer follows by cascade, people and tokens too.
         Customer.objects.filter(pk=customer.pk).delete()

@@ -34,6 +34,9 @@ class Lexer(Partner):
         specification = SPECIFICATION_NAMES.get(record_type, f"marketing_{record_type}")
         return super().name_values(record_type, occasion) | {"specification_name": specification}
 
+    def forget_event(self, identifier: str) -> Json:
+        return {"link": {"email": identifier.lower()} if "@" in identifier else {"customer_id": identifier}}
+
     def name_problem(self, record_type: str, path: str) -> str | None:
         if FILE_NAME.fullmatch(path.rpartition("/")[2]):
             return None
@@ -104,4 +107,5 @@ PARTNER = Lexer(
     correction=Correction.NEW_VERSION,
     starters=STARTERS,
     refund_type="return",
+    forget_type="forget",
 )
