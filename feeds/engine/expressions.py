@@ -73,8 +73,11 @@ def parse_expression(text: str) -> Expression:
         _check(part)
     variables = {name for part in parts if part["class"] == "LAMBDA" for name in _names(part["lhs"])}
     columns = {column_key(name): name for name in _names(tree) if name not in variables}
-    quotients = [part for part in _walk(tree, skip="round") if part.get("function_name") == "/"]
-    return Expression(text, tuple(columns.values()), bool(quotients))
+    return Expression(text, tuple(columns.values()), has_unrounded_quotient(tree))
+
+
+def has_unrounded_quotient(tree: Json) -> bool:
+    return any(part.get("function_name") == "/" for part in _walk(tree, skip="round"))
 
 
 def _syntax_tree(text: str) -> Json:
@@ -117,10 +120,11 @@ def _check(part: Json) -> None:
         raise Refused("An expression sees one row at a time.", f"Use `take: {name.partition('_')[0]}` beside it.")
     if name and name not in FUNCTIONS | OPERATORS:
         raise Refused(f"The function {name}() is not available.", suggest(name, sorted(FUNCTIONS)))
-    if name in ("lpad", "rpad") and not _has_small_width(part):
-        raise Refused(f"The width in {name}() must be a number up to {MAX_PADDING}.")
+    if name in ("lpad", "rpad"):
+        check_padding(part)
 
 
-def _has_small_width(call: Json) -> bool:
+def check_padding(call: Json) -> None:
     widths = [argument["expression"].get("literal", {}).get("text", "") for argument in call["arguments"][1:2]]
-    return all(width.isdecimal() and int(width) <= MAX_PADDING for width in widths)
+    if not all(width.isdecimal() and int(width) <= MAX_PADDING for width in widths):
+        raise Refused(f"The width in {call['function_name']}() must be a number up to {MAX_PADDING}.")

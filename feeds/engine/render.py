@@ -65,7 +65,8 @@ class Rendering:
 
     def _reject(self, position: int, fault: Fault) -> None:
         path = fault.field or self._plan.field_by_column.get(column_key(fault.column or ""), "")
-        problem = Problem(path, fault.cause, *self._origin(position), fault.column, shorten(fault.value))
+        origin = (fault.file, fault.row) if fault.file else self._origin(position)
+        problem = Problem(path, fault.cause, *origin, fault.column, shorten(fault.value))
         self.problems.setdefault(int(self.records.owners[position]), []).append(problem)
 
     def _reject_members(self, groups: Groups, faults: Faults, path: str) -> None:

@@ -59,6 +59,10 @@ class Fault(NamedTuple):
     column: str | None = None  # None when the whole row is in doubt
     value: str | None = None
     field: str | None = None
+    # Where the value is, when a query has carried it into another row.
+    file: str | None = None
+    row: int | None = None
+    spreads: bool = False  # other columns may have been worked out from it
 
 
 def make_batch(

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -11,6 +12,7 @@ import pyarrow as pa
 from feeds.base.errors import Failure, Side
 
 MEMORY_LIMIT = "512MB"
+SPILL_LIMIT = "50GB"
 NO_DOWNLOADS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
 # DuckDB divides in binary floating point, where 2.01 / 2 rounds down. Its first 15 digits are sound.
@@ -20,8 +22,9 @@ MACROS = """
 """
 
 
-def locked_connection(zone: ZoneInfo) -> duckdb.DuckDBPyConnection:
-    limits = {"threads": "1", "memory_limit": MEMORY_LIMIT, "temp_directory": ""}
+def locked_connection(zone: ZoneInfo, spill_to: Path | None = None) -> duckdb.DuckDBPyConnection:
+    limits = {"threads": "1", "memory_limit": MEMORY_LIMIT, "temp_directory": str(spill_to or "")}
+    limits["max_temp_directory_size"] = SPILL_LIMIT
     connection = duckdb.connect(config={**NO_DOWNLOADS, **limits, "python_enable_replacements": "false"})
     connection.execute("set TimeZone = ?", [zone.key])
     connection.execute(MACROS + "set enable_external_access = false; set lock_configuration = true")

@@ -86,7 +86,7 @@ class Selection:
         passing, faults = self._evaluator.condition(where, rows)
         rows = _blame(rows, faults, "where")
         # A row that the filter could not judge is kept, to be rejected. It must not vanish.
-        passing = passing | _in_doubt(rows, Term(sql=where)) | _broken(rows)
+        passing = passing | _in_doubt(rows, Term(sql=where)) | _broken(rows) | _tainted(rows)
         outside = 0
         if self._plan.time and not self._filters_last:
             outside = int(np.count_nonzero(~passing & filled(rows[TIME]) & ~self._inside(rows[TIME])))
@@ -167,6 +167,13 @@ def _in_doubt(rows: pa.RecordBatch, term: Term) -> Mask:
 
 def _broken(rows: pa.RecordBatch) -> Mask:
     return _with_fault_in(rows, {None})
+
+
+def _tainted(rows: pa.RecordBatch) -> Mask:
+    """The rows whose values a query may have worked out from one that could not be read."""
+    mask = np.zeros(len(rows), bool)
+    mask[[position for position, faults in faults_of(rows).items() if any(fault.spreads for fault in faults)]] = True
+    return mask
 
 
 def _with_fault_in(rows: pa.RecordBatch, columns: set[str] | set[None]) -> Mask:

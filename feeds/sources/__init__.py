@@ -10,6 +10,8 @@ from feeds.sources.base import Source
 SOURCES: Registry[type[Source]] = Registry(
     "kind of source",
     files="feeds.sources.files:Files",
+    sqlite="feeds.sources.databases.sqlite:Sqlite",
+    query="feeds.sources.query:Query",
 )
 
 AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(SOURCES.build)]

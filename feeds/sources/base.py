@@ -1,9 +1,9 @@
 """The small interface that every source has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # settings are read by every page, which should not wait for 
     from feeds.sources.typed import Raw
 
 DEFAULT_MAX_RUNS = 4
+T = TypeVar("T")
 
 
 class Source(Settings, ABC):
@@ -66,6 +67,17 @@ class Session(ExitStack):
         self.host = host
         self._sources = sources
         self._readers: dict[str, Reader] = {}
+        self._shared: dict[object, Any] = {}
+
+    def source(self, name: str) -> Source:
+        return self._sources[name]
+
+    def shared(self, key: object, make: Callable[[], AbstractContextManager[T]]) -> T:
+        """What several sources use, such as a connection. It is made once, and lasts as long as the session."""
+        if key not in self._shared:
+            self._shared[key] = self.enter_context(make())
+        made: T = self._shared[key]
+        return made
 
     def reader(self, name: str) -> "Reader":
         if name not in self._readers:

@@ -1,0 +1,144 @@
+"""Follows rows through a query.
+
+Where a query is a join, perhaps filtered or grouped, each row of its result can say which rows of the inputs it
+came from. That gives the result a steady order, keeps an unreadable value with its own record, and lets a window
+be passed on to the input that holds the time.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+
+from feeds.base.settings import Json
+from feeds.engine.rows import column_key
+from feeds.sources.query.syntax import Select, Table, parts_of, syntax_tree, written_out
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def place_column(position: int) -> str:
+    return f"feedport_place_{position}"
+
+
+def fault_column(position: int) -> str:
+    return f"feedport_fault_{position}"
+
+
+def fault_table(source: str) -> str:
+    """Holds the rowid of each faulty row of a source, and whether the query's WHERE cannot judge it."""
+    return quoted(f"faults of {source}")
+
+
+@dataclass(frozen=True)
+class Joined:
+    table: Table
+    optional: bool  # on the side of an outer join that may be empty
+
+
+class Trace:
+    def __init__(self, select: Select, names: Mapping[str, Sequence[str]]) -> None:
+        self._select = select
+        self._keys = {source: set(map(column_key, columns)) for source, columns in names.items()}
+        node = select.node
+        modifiers = {modifier["type"] for modifier in node.get("modifiers", [])}
+        is_traceable = node["type"] == "SELECT_NODE" and "DISTINCT_MODIFIER" not in modifiers
+        joined = list(self._joined(node["from_table"], False)) if is_traceable else []
+        self.tables = [part for part in joined if "rowid" not in self._keys[part.table.source]]
+        self.is_grouped = bool(node.get("group_sets")) or node.get("aggregate_handling") == "FORCE_AGGREGATES"
+        # With these, a row can change results that it is no part of.
+        self._spreads = bool(modifiers - {"ORDER_MODIFIER"} or node.get("having") or node.get("qualify")) or any(
+            part.get("class") == "WINDOW" or part.get("ref_type") in ("POSITIONAL", "ASOF", "NEAREST")
+            for part in parts_of(node)
+        )
+
+    def _joined(self, place: Json, optional: bool) -> Iterator[Joined]:
+        if table := self._select.table(place):
+            yield Joined(table, optional)
+        elif place["type"] == "JOIN" and (kind := place["join_type"]) in ("INNER", "LEFT", "RIGHT", "FULL"):
+            yield from self._joined(place["left"], optional or kind in ("RIGHT", "FULL"))
+            yield from self._joined(place["right"], optional or kind in ("LEFT", "FULL"))
+
+    def follows(self, source: str) -> bool:
+        """Whether each row of a source bears only on the result rows that name it."""
+        traced = sum(part.table.source == source for part in self.tables)
+        return not self._spreads and traced == self._select.sources[source]
+
+    def passed_on(self, name: str, table: Table) -> str | None:
+        """The key of the table's column that the result shows, unchanged, under a name."""
+        key, alias, keys = column_key(name), column_key(table.alias), self._keys[table.source]
+        for item in self._select.node["select_list"]:
+            path = [column_key(step) for step in item.get("column_names", [])]
+            if column_key(item.get("alias") or "".join(path[-1:])) == key:
+                return path[-1] if path and path[:-1] in ([], [alias]) and path[-1] in keys else None
+        stars = [column_key(star.get("relation_name", "")) for star in self._select.plain_stars]
+        return key if key in keys and {"", alias} & set(stars) else None
+
+    def narrowable(self, columns: Sequence[str]) -> tuple[Table, list[str]] | None:
+        """The input that gives all of these columns and may be narrowed by them, with its names for them."""
+        for part in self.tables:
+            source = part.table.source
+            found = [key for name in columns if (key := self.passed_on(name, part.table))]
+            alone = self.follows(source) and self._select.sources[source] == 1
+            if len(found) == len(columns) and alone and not part.optional and not self.is_grouped:
+                return part.table, found
+        return None
+
+    def filtered_by(self, source: str) -> set[str]:
+        return self._select.named_columns(source, self._select.node.get("where_clause"))
+
+    def matched_by(self, source: str) -> set[str]:
+        """The columns that decide how many rows of the result a row gives."""
+        node = self._select.node
+        if self._select.uses_unnamed_columns(source):
+            return self._keys[source]
+        filters_on = self.filtered_by(source)
+        deciding = [
+            item
+            for item in node["select_list"]
+            if column_key(item.get("alias", "")) in filters_on
+            or any(part.get("function_name") == "unnest" for part in parts_of(item))
+        ]
+        return self._select.named_columns(source, [node["from_table"], deciding])
+
+    def only_shown(self, source: str) -> set[str]:
+        """The columns with which the query does nothing but show them under their own names."""
+        node = self._select.node
+        if self._select.uses_unnamed_columns(source) or self.is_grouped:
+            return set()
+        worked = [item for item in node["select_list"] if item["class"] != "COLUMN_REF" or item.get("alias")]
+        return self._keys[source] - self._select.named_columns(source, node | {"select_list": worked})
+
+    def sql(self, faulty: set[str]) -> str:
+        """The query, with a place column for each table, and a fault column for each that is `faulty`."""
+        added, unjudged = [], []
+        for position, part in enumerate(self.tables):
+            row, faults = f"{quoted(part.table.alias)}.rowid", fault_table(part.table.source)
+            added.append(f"{self._one(row)} as {place_column(position)}")
+            if part.table.source in faulty:
+                faulty_row = f"case when {row} in (select place from {faults}) then {row} end"
+                added.append(f"{self._one(faulty_row)} as {fault_column(position)}")
+                unjudged.append(f"{row} in (select place from {faults} where unjudged)")
+        places = ", ".join(map(place_column, range(len(self.tables))))
+        condition = " or ".join(["false", *unjudged])
+        extra = syntax_tree(f"select {', '.join(added)} where {condition} order by {places}")["statements"][0]["node"]
+        tree = deepcopy(self._select.tree)
+        node = tree["statements"][0]["node"]
+        node["select_list"] += extra["select_list"]
+        if node.get("where_clause") and unjudged:
+            extra["where_clause"]["children"][0] = node["where_clause"]
+            node["where_clause"] = extra["where_clause"]
+        for modifier in node["modifiers"]:
+            if any(order["expression"]["class"] != "STAR" for order in modifier.get("orders", [])):
+                modifier["orders"] += extra["modifiers"][0]["orders"]
+        if self._select.orders:
+            return written_out(tree)
+        # The rows made by splitting one cell share their places, so the order of their making comes last.
+        return (
+            f"select * exclude (feedport_turn) from (select *, row_number() over () as feedport_turn "
+            f"from ({written_out(tree)})) order by {places}, feedport_turn"
+        )
+
+    def _one(self, value: str) -> str:
+        return f"min({value})" if self.is_grouped else value

@@ -1,0 +1,195 @@
+"""The `query` source: what it can do, what it cannot reach, and what becomes of values that cannot be read."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from feeds.base.errors import Failure, Invalid
+from feeds.engine import sandbox
+from tests.support.reading import read, session_of
+from tests.support.shop import DAY, definition
+
+NEXT_DAY = date(2024, 6, 14)
+ORDERS = "order,at\n1,2024-06-13 10:00\n2,2024-06-13 11:00\n3,2024-06-14 09:00\n"
+LINES = "order,product,quantity\n1,10,1\n2,10,2\n1,20,3\n3,20,4\n3,10,5\n1,10,6\n"
+PRODUCTS = "product,sku,name,price\n10,A,Mug,1.25\n20,B,Cup,0.10\n30,C,Jug,9\n"
+INPUTS = {
+    "heads": {"kind": "files", "path": "heads.csv", "columns": {"order": "integer", "at": "datetime"}},
+    "lines": {
+        "kind": "files",
+        "path": "lines.csv",
+        "columns": dict.fromkeys(["order", "product", "quantity"], "integer"),
+    },
+    "products": {"kind": "files", "path": "products.csv", "columns": {"product": "integer", "price": "decimal"}},
+}
+JOIN = 'select * from heads join lines using ("order") join products using (product)'
+
+
+def stock(shop, sql=JOIN, *, heads=ORDERS, lines=LINES, products=PRODUCTS, sources=None, **overrides):
+    for name, text in {"heads": heads, "lines": lines, "products": products}.items():
+        shop.write(text, f"{name}.csv")
+    given = definition(**overrides)
+    given["sources"] = INPUTS | {"orders": {"kind": "query", "sql": sql}} | (sources or {})
+    shop.apply(given)
+
+
+def quantities(shop):
+    return {record["order_id"]: [line["quantity"] for line in record["products"]] for record in shop.records()}
+
+
+def problems(run):
+    return [sample.describe() for finding in run.results.get().findings for sample in finding.samples]
+
+
+def rows(shop, sql, columns, **others):
+    stock(shop)
+    return read({"kind": "query", "sql": sql}, columns, others=INPUTS | others)
+
+
+def test_a_join_keeps_lines_in_source_order(shop):
+    stock(shop)
+    assert shop.export().status == "delivered"
+    assert quantities(shop) == {"1": [1, 3, 6], "2": [2]}
+
+
+def test_its_own_order_comes_first(shop):
+    stock(shop, JOIN + " order by sku desc -- dearest last")
+    shop.export()
+    assert quantities(shop)["1"] == [3, 1, 6]
+
+
+def test_cells_split_into_rows_in_their_order(shop):
+    sql = "select sku, unnest(split('z,' || name || ',a', ',')) as part from products where sku < 'C';"
+    assert [part for _, part in rows(shop, sql, ["sku", "part"])] == ["z", "Mug", "a", "z", "Cup", "a"]
+
+
+def test_constant_rows(shop):
+    assert rows(shop, "from (values ('en', 1), ('de', 2)) v(code, n)", ["code", "n"]) == [("en", 1), ("de", 2)]
+
+
+def test_filling_down_by_rowid_over_another_query(shop):
+    gaps = {"kind": "query", "sql": "select nullif(sku, 'B') as sku, name from products"}
+    sql = 'select last_value(sku ignore nulls) over (order by rowid) as sku, name from "with-gaps"'
+    assert rows(shop, sql, ["sku", "name"], **{"with-gaps": gaps}) == [("A", "Mug"), ("A", "Cup"), ("C", "Jug")]
+
+
+def test_totals_quotients_and_lists_are_exact(shop):
+    sql = "select sum(quantity) as n, avg(product) as mean, 2 / 3 as part, list(quantity) as each from lines"
+    assert rows(shop, sql, ["n", "mean", "part", "each"]) == [
+        (21, Decimal("13.333333"), Decimal("0.666667"), "[1,2,3,4,5,6]")
+    ]
+
+
+def test_with_clauses_may_shadow_sources_and_recur(shop):
+    sql = """with recursive products as (select * from products where sku = 'A'),
+        n(i) as (select 1 union all select i + 1 from n where i < 2) select sku, i from products, n order by i"""
+    assert rows(shop, sql, ["sku", "i"]) == [("A", 1), ("A", 2)]
+
+
+def test_it_names_and_surveys_its_columns(shop):
+    stock(shop)
+    with session_of(**INPUTS, sold={"kind": "query", "sql": JOIN}) as session:
+        found = session.source("sold").survey(session)
+    assert found.names == ["order", "at", "product", "quantity", "sku", "name", "price"]
+    assert (found.day_column, found.types["price"], found.row_count) == ("at", "decimal", 6)
+
+
+@pytest.mark.parametrize(
+    ("sql", "words"),
+    [
+        ("select * from 'heads.csv'", "There is no source 'heads.csv'"),
+        ("select * from read_csv('heads.csv')", "cannot read from read_csv"),
+        ("select * from duckdb_settings()", "cannot read from duckdb_settings"),
+        ("select * from pg_catalog.pg_settings", "There is no source"),
+        ("select * from (with duckdb_tables as (select 1) select 1), duckdb_tables", "There is no source"),
+        ("select current_setting('temp_directory')", "current_setting() is not available"),
+        ("select random()", "not available"),
+        ("select 1; select 2", "one SELECT"),
+        ("delete from lines", "one SELECT"),
+        ("show tables", "one SELECT"),
+        ("select * from line", "Did you mean 'lines'"),
+        ("select * from orders", "reads itself"),
+        ("selec 1", "cannot be read"),
+    ],
+)
+def test_what_is_not_a_select_over_its_sources_is_refused(shop, sql, words):
+    with pytest.raises(Invalid) as refusal:
+        stock(shop, sql)
+    assert words in str(refusal.value)
+
+
+def test_an_error_in_the_query_is_explained(shop):
+    stock(shop, JOIN + " where prise > 0")
+    assert "The query does not work" in (message := shop.export().message) and "prise" in message
+
+
+def test_it_is_stopped_when_it_runs_too_long(home):
+    endless = {
+        "kind": "query",
+        "sql": "select count(*) as n from range(1000000000000) where md5(range::text) < '00'",
+        "timeout": "1s",
+    }
+    with pytest.raises(Failure, match="ran for over 1s"):
+        read(endless, ["n"])
+
+
+def test_it_joins_inputs_larger_than_its_memory(home, monkeypatch):
+    monkeypatch.setattr(sandbox, "MEMORY_LIMIT", "100MB")
+    wide = {"kind": "query", "sql": "select range as id, lpad(range::text, 400, 'x') as text from range(300000)"}
+    sql = "select count(*) as n, sum(length(a.text || b.text)) as size from wide a join wide b on a.id = b.id + 1"
+    assert read({"kind": "query", "sql": sql}, ["n", "size"], others={"wide": wide}) == [(299_999, 299_999 * 800)]
+
+
+@pytest.mark.parametrize(
+    ("sql", "line", "column"),
+    [
+        (JOIN, "3,20,four", "quantity"),
+        (JOIN, "3,twenty,4", "product"),
+        (JOIN + " where quantity > 0", "3,20,four", "quantity"),
+        (
+            JOIN.replace("*", '"order", "at", sku, name, price, coalesce(quantity, 1) as quantity'),
+            "3,20,four",
+            "quantity",
+        ),
+        (
+            JOIN.replace("*", '"order", "at", sku, name, price, sum(quantity) as quantity') + " group by all",
+            "3,20,four",
+            "quantity",
+        ),
+    ],
+)
+def test_an_unreadable_value_fails_its_own_day_by_name(shop, sql, line, column):
+    stock(shop, sql, lines=LINES.replace("3,20,4", line))
+    assert shop.export(DAY).status == "delivered"
+    run = shop.export(NEXT_DAY)
+    assert run.status == "failed"
+    value = line.split(",")[2 if column == "quantity" else 1]
+    assert any(text.startswith(f"lines.csv, row 5: {column} is not") and text.endswith(value) for text in problems(run))
+
+
+def test_a_fault_keeps_its_place_through_two_queries_and_a_filter(shop):
+    renamed = {"kind": "query", "sql": "select product, sku, name, price as cost from products"}
+    sql = JOIN.replace("*", "*, cost as price").replace("products", "renamed")
+    bad = PRODUCTS.replace("1.25", "dear")
+    stock(shop, sql, products=bad, sources={"renamed": renamed}, document={"where": "price > 0"})
+    assert problems(shop.export())[0].startswith("products.csv, row 2: price is not a number")
+
+
+def test_a_bad_value_in_a_product_that_was_not_sold_harms_nothing(shop):
+    stock(shop, products=PRODUCTS.replace("Jug,9", "Jug,dear"))
+    assert shop.export().status == "delivered"
+
+
+def test_a_line_whose_order_cannot_be_read_counts_against_every_day(shop):
+    stock(shop, lines=LINES + "x,10,1\n")
+    for day in (DAY, NEXT_DAY):
+        assert any(text.startswith("lines.csv, row 8: order is not") for text in problems(shop.export(day)))
+
+
+def test_a_fault_that_cannot_be_traced_stops_the_run_even_if_rejects_are_allowed(shop):
+    sql = f"with sold as ({JOIN}) select * from sold where quantity > 0"
+    stock(shop, sql, lines=LINES.replace("3,20,4", "3,20,four"), allow_rejects="90%")
+    run = shop.export()
+    assert run.status == "failed"
+    assert "lines.csv, row 5: quantity is not" in run.message and "four" in run.message
