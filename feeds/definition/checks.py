@@ -24,6 +24,9 @@ MAX_SCHEMA_SIZE = 2_000_000
 
 
 def check_feed(frozen: Frozen, name: str) -> None:
+    if frozen.content.window not in (windows := frozen.connection.profile.windows):
+        choices = " or ".join(f"`{window}`" for window in windows)
+        raise Invalid((("window",), f"This partner takes no `{frozen.content.window}` feed. Choose {choices}."))
     if frozen.connection.route.needs_destination and not frozen.connection.destination:
         raise Refused("The connection has no destination.", "Give it one before it has feeds.")
     for position, document in enumerate(frozen.content.documents):

@@ -64,6 +64,7 @@ class Partner(Rules):
     starters: Mapping[str, Starter] = field(default_factory=dict)  # the most particular first
     takes_own_types: bool = False  # whether a document may be of any type, if it brings its schema
     refund_type: str | None = None  # the record type that holds refunds
+    windows: tuple[str, ...] = ("day", "all", "changes")  # those that it can take; the first is the usual one
     full_removes: bool = False  # whether the partner drops every record that an export of all rows leaves out
     forget_type: str | None = None  # the record type that asks the partner to forget a person
 

@@ -10,7 +10,16 @@ from feeds.actions.running.work import attempt, work_on
 from tests.support.shop import Shop
 
 LONG_AGO = "2024-06-01 00:00:00"
-FLAGS = ["localized", "multi_value", "hierarchical", "search_suggestion", "filter_by", "group_by", "order_by", "indexed"]
+FLAGS = [
+    "localized",
+    "multi_value",
+    "hierarchical",
+    "search_suggestion",
+    "filter_by",
+    "group_by",
+    "order_by",
+    "indexed",
+]
 SKUS = {"each": "row", "fields": {"internal_id": "sku", "stock": {"items": [{"fields": {"value": "stock"}}]}}}
 GROUP = {"fields": {"internal_id": "model", "last_update": {"column": "changed", "take": "max"}, "skus": SKUS}}
 PRODUCT = {

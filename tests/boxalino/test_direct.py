@@ -153,7 +153,13 @@ def test_credentials_are_never_sent_in_the_clear(store, boxalino):
 )
 def test_every_other_doc_is_delivered_under_its_type(store, boxalino, sync_type, required):
     fields = dict.fromkeys(required.split(), "sku")
-    fields |= {"datetime" if "communication" in sync_type else "date_of_birth" if sync_type == "user" else "creation": "changed"}
+    fields |= {
+        "datetime"
+        if "communication" in sync_type
+        else "date_of_birth"
+        if sync_type == "user"
+        else "creation": "changed"
+    }
     fields |= {"value": "stock"} if sync_type.startswith("user_") else {}
     documents = [{"type": f"doc_{sync_type}", "source": "products", "fields": fields}]
     boxalino.docs_by_type |= {"bundle": {"doc_bundle"}, "voucher": {"doc_voucher"}}

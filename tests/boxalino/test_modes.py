@@ -30,7 +30,9 @@ def test_a_feeds_docs_share_one_mode_and_one_start(store):
     assert stamps == {("2024-06-13 08:10:00", 0, 0)}
 
 
-@pytest.mark.parametrize(("zone", "written"), [("UTC", "2024-05-31 22:00:00"), ("Europe/Zurich", "2024-06-01 00:00:00")])
+@pytest.mark.parametrize(
+    ("zone", "written"), [("UTC", "2024-05-31 22:00:00"), ("Europe/Zurich", "2024-06-01 00:00:00")]
+)
 def test_times_are_written_with_no_zone(store, zone, written):
     folder = {"kind": "folder", "path": "out"}
     store.connect({"kind": "files", "time_zone": zone}, folder, orders={"window": "all", "documents": [ORDER]})

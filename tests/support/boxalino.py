@@ -142,7 +142,9 @@ class Boxalino(Faulty):
 
     def route(self, kind="direct", **settings):
         hosts = {f"{host}_url": f"{self.url}/{host}" for host in ("full", "delta", "process")}
-        return {"kind": kind, "account": self.account, "api_key": self.key, "api_secret": self.secret} | hosts | settings
+        return (
+            {"kind": kind, "account": self.account, "api_key": self.key, "api_secret": self.secret} | hosts | settings
+        )
 
     def silence(self):
         """A fault: no answer until the test ends."""

@@ -9,6 +9,7 @@ from feeds.engine.time_style import TimeStyle
 from feeds.partners.base import Correction, Partner
 from feeds.partners.boxalino.docs import ALL_COMPANIONS, TITLES, Doc, docs_of_sync, main_doc, mode_of
 from feeds.partners.boxalino.routes import BoxalinoRoute
+from feeds.partners.boxalino.starters import STARTERS
 from feeds.partners.route import Occasion, Route
 from feeds.partners.rules import DocumentFacts, FeedFacts, Item, Trial
 
@@ -35,9 +36,6 @@ class Boxalino(Partner):
         return {"run_at": "03:00"} | ({"every": "1h"} if window == "changes" else {})
 
     def check(self, feed: FeedFacts) -> None:
-        if feed.window == "day":
-            text = "Boxalino keeps the newest state of each record, not days. Choose `all` (a full) or `changes`."
-            raise Invalid((("window",), text))
         if feed.on_empty == "send":
             raise Invalid((("on_empty",), "An empty doc stops Boxalino's sync. Choose `hold` or `skip`."))
         with at("documents"):
@@ -100,8 +98,10 @@ PARTNER = Boxalino(
         files="feeds.partners.boxalino.routes:Files",
         direct="feeds.partners.boxalino.routes:Direct",
     ),
+    starters=STARTERS,
     naming=NAMING,
     correction=Correction.NEW_TIMESTAMP,
     time_style=TimeStyle(separator=" ", suffix=""),
+    windows=("all", "changes"),  # an old day, sent again, would put old states over new ones
     full_removes=True,
 )
