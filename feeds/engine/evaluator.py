@@ -1,7 +1,7 @@
 """Works out a column or expression for many rows at once. An expression that fails, fails only its rows."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
@@ -17,6 +17,7 @@ from feeds.engine.json_text import quote
 from feeds.engine.mapping import Term
 from feeds.engine.rows import Fault, Mask, Positions, column_key, filled, is_true
 from feeds.engine.sandbox import ArrowStream, locked_connection, reason, time_limit
+from feeds.engine.step_work import StepWork
 from feeds.engine.values import as_text, convert, lost_values, natural_type
 
 SECONDS_PER_BATCH = 30
@@ -38,9 +39,9 @@ def label(term: Term) -> str:
 
 
 def columns_of(term: Term) -> tuple[str, ...]:
-    if term.sql:
-        return parse_expression(term.sql).columns
-    return (term.column,) if term.column else ()
+    own = parse_expression(term.sql).columns if term.sql else (term.column,) if term.column else ()
+    joined = (name for step in term.then for name in step.join or [])
+    return tuple({column_key(name): name for name in (*own, *joined)}.values())
 
 
 class Evaluator:
@@ -57,13 +58,23 @@ class Evaluator:
             self._connection.close()
 
     def term(self, term: Term, rows: pa.RecordBatch, among: Positions | None = None) -> Evaluated:
-        inputs = {name: rows[column_key(name)] for name in columns_of(term)}
-        if among is not None:
-            inputs = {name: values.take(among) for name, values in inputs.items()}
+        def column(name: str) -> pa.Array:
+            return rows[column_key(name)] if among is None else rows[column_key(name)].take(among)
+
         if term.column:
-            return Evaluated(inputs[term.column])
-        count = len(rows if among is None else among)
-        result = self._run(parse_expression(label(term)), pa.table(inputs or {"_": pa.nulls(count, pa.int8())}))
+            result = Evaluated(column(term.column))
+        else:
+            result = self._worked_out(term, column, len(rows if among is None else among))
+        values, faults = StepWork(label(term), self.zone, column, self._sha256).run(term.then, result.values)
+        return Evaluated(values, result.faults + faults)
+
+    def _sha256(self, text: pa.Array) -> pa.Array:
+        return self._run(parse_expression("sha256(address)"), pa.table({"address": text})).values
+
+    def _worked_out(self, term: Term, column: Callable[[str], pa.Array], count: int) -> Evaluated:
+        expression = parse_expression(label(term))
+        inputs = {name: column(name) for name in expression.columns}
+        result = self._run(expression, pa.table(inputs or {"_": pa.nulls(count, pa.int8())}))
         kind = result.values.type
         if pa.types.is_list(kind) or pa.types.is_decimal(kind):
             return result

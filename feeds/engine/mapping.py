@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from feeds.base.settings import Settings
+from feeds.engine.steps import MAX_STEPS, Step
 
 Take = Literal["first", "last", "min", "max", "sum", "count"]
 Constant = StrictBool | StrictInt | StrictFloat | str
@@ -25,6 +26,12 @@ class Term(Settings):
 
     column: str | None = Field(None, min_length=1, description="A column of the source.")
     sql: str | None = Field(None, min_length=1, description="An expression over one row.")
+    then: list[Step] = Field([], max_length=MAX_STEPS, description="Helpers that change each row's value, in turn.")
+
+    @field_validator("then", mode="before")
+    @classmethod
+    def _expand_one_step(cls, given: object) -> object:
+        return [given] if isinstance(given, str | dict) else given
 
     @model_validator(mode="before")
     @classmethod
@@ -43,7 +50,14 @@ class Term(Settings):
         origins = [key for key in ("column", "sql", "value", "fields", "items") if key in type(self).model_fields]
         if sum(getattr(self, key) is not None for key in origins) != 1:
             raise ValueError(f"Give exactly one of: {', '.join(origins)}.")
+        if self.then and not (self.column or self.sql):
+            raise ValueError("`then` goes with `column` or `sql`.")
         return self
+
+    @property
+    def plain_column(self) -> str | None:
+        """The column, if this gives its values unchanged."""
+        return None if self.then else self.column
 
 
 class Moment(Term):

@@ -63,9 +63,9 @@ class Identities:
             steps = path.replace("[]", "").split(".")
             is_named = not mapping.person and (_is_id_name(steps[-1]) or _is_id_name("".join(steps[-2:])))
             if columns_of(node) and (reads_id or is_named) and node.take not in ("count", "sum"):
-                self.fields[".".join(steps)] = node.sql is not None
+                self.fields[".".join(steps)] = node.plain_column is None
                 if not reads_id:
-                    self.terms.append(Term(column=node.column, sql=node.sql))
+                    self.terms.append(Term(column=node.column, sql=node.sql, then=node.then))
 
     @cached_property
     def of_whole_records(self) -> set[str]:

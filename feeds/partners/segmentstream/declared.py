@@ -42,6 +42,10 @@ def _schema_of(node: Node, types: Mapping[str, str]) -> Json:
         one = BY_COLUMN_TYPE["integer"]
     elif node.value is not None:
         one = {"type": JSON_TYPES[type(node.value)]}
+    elif reshaping := [step for step in node.then if step.default is None]:
+        one = BY_COLUMN_TYPE["text" if reshaping[-1].round is None else "decimal"]
+        if any(step.makes_list for step in reshaping):
+            one = {"type": "array", "items": one}
     elif node.column:
         undeclared = "decimal" if node.take == "sum" else "text"
         one = BY_COLUMN_TYPE[types.get(node.column.strip().casefold(), undeclared).partition("(")[0]]

@@ -1,0 +1,103 @@
+"""Carries out mapping helpers on whole columns. After a split, a step works on each part."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from feeds.base.errors import Failure, Side
+from feeds.engine.column_types import MAX_PLACES
+from feeds.engine.rows import Fault, filled
+from feeds.engine.steps import Step
+from feeds.engine.values import as_text, convert, lost_values, natural_type, once_each
+
+Faults = list[tuple[int, Fault]]
+FINEST = f"decimal({MAX_PLACES})"
+
+
+@dataclass
+class StepWork:
+    label: str
+    zone: ZoneInfo
+    column: Callable[[str], pa.Array]
+    sha256: Callable[[pa.Array], pa.Array]
+
+    def run(self, steps: Sequence[Step], values: pa.Array) -> tuple[pa.Array, Faults]:
+        faults: Faults = []
+        for step in steps:
+            values, found = (self._on_parts if pa.types.is_list(values.type) else self._on_values)(step, values)
+            faults += found
+        return values, faults
+
+    def _on_parts(self, step: Step, lists: pa.Array) -> tuple[pa.Array, Faults]:
+        if step.join or step.makes_list:
+            message = f"`{step.name}` cannot work on the list that `{self.label}` gives."
+            raise Failure(Side.MAPPING, message, "Keep one `part` first.")
+        owners = pc.list_parent_indices(lists).to_numpy()
+        parts, faults = self._on_values(step, lists.flatten())
+        lists = _regroup(parts, owners, len(lists))
+        if step.default:
+            only = self._defaulted(pa.nulls(1, parts.type), step.default)
+            lists = pc.coalesce(lists, pa.ListArray.from_arrays([0, 1], only)[0])
+        return lists, [(int(owners[at]), fault) for at, fault in faults]
+
+    def _on_values(self, step: Step, values: pa.Array) -> tuple[pa.Array, Faults]:
+        if step.default is not None:
+            return self._defaulted(values, step.default), []
+        if step.round is not None:
+            numbers = convert(values, FINEST, self.zone)
+            rounded = pc.round(numbers.cast(pa.decimal256(40, MAX_PLACES)), step.round, "half_towards_infinity")
+            return rounded.cast(pa.decimal128(38, step.round)), lost_values(values, numbers, FINEST, self.label)
+        text = as_text(values)
+        if step.lookup:
+            return self._looked_up(text, step)
+        if step.split:
+            return _split(text, step.split, step.part), []
+        if step.join:
+            for name in step.join:
+                more = as_text(self.column(name))
+                text = pc.coalesce(pc.binary_join_element_wise(text, more, step.separator), text, more)
+            return text, []
+        if step.email_sha256:
+            return once_each(as_text(pc.utf8_lower(pc.utf8_trim_whitespace(text))), self.sha256), []
+        change = {"trim": pc.utf8_trim_whitespace, "lower": pc.utf8_lower, "upper": pc.utf8_upper}[step.name]
+        return as_text(change(text)), []
+
+    def _defaulted(self, values: pa.Array, default: str) -> pa.Array:
+        """The values keep their type if the default fits it, and else become text."""
+        column_type = natural_type(values.type)
+        typed = convert(pa.array([default]), column_type, self.zone)
+        same = convert(values, column_type, self.zone)
+        if typed.null_count or same.null_count > values.null_count:
+            return as_text(values).fill_null(default)
+        return same.fill_null(typed[0])
+
+    def _looked_up(self, text: pa.Array, step: Step) -> tuple[pa.Array, Faults]:
+        table = step.lookup or {}
+        places = pc.index_in(text, pa.array(list(table), pa.string()))
+        found = as_text(pa.array(list(table.values()), pa.string())).take(places)
+        if step.unlisted == "keep":
+            return pc.if_else(places.is_valid(), found, text), []
+        missing = np.flatnonzero(filled(text) & ~filled(places)).tolist() if step.unlisted == "reject" else []
+        return found, [(at, Fault("is not in the look-up table", self.label, text[at].as_py())) for at in missing]
+
+
+def _split(text: pa.Array, mark: str, part: int | None) -> pa.Array:
+    lists = pc.split_pattern(text, mark)
+    parts = as_text(pc.utf8_trim_whitespace(lists.flatten()))
+    if part is None:
+        return _regroup(parts, pc.list_parent_indices(lists).to_numpy(), len(text))
+    sizes = lists.value_lengths().fill_null(0).to_numpy()
+    ends = np.cumsum(sizes)
+    places = ends - sizes + part - 1 if part > 0 else ends + part
+    return parts.take(pa.array(places, mask=sizes < abs(part)))
+
+
+def _regroup(parts: pa.Array, owners: np.ndarray, count: int) -> pa.Array:
+    """Lists of the parts that are not empty. A list with none is itself empty."""
+    sizes = np.bincount(owners[filled(parts)], minlength=count)
+    bounds = pa.array(np.concatenate([[0], np.cumsum(sizes)]), pa.int32())
+    return pa.ListArray.from_arrays(bounds, parts.drop_null(), mask=pa.array(sizes == 0))
