@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
-from feeds.actions.actor import FEEDPORT
+from feeds.actions.actor import FEEDPORT, Actor, Right
 from feeds.actions.alerts.raising import notify
+from feeds.actions.audit import audit
 from feeds.actions.look_times import is_awaited, next_look
 from feeds.actions.running.judgement import check_rejects
 from feeds.actions.running.pulse import pulsing
@@ -20,10 +21,24 @@ from feeds.actions.storage import host_for
 from feeds.base.errors import Failure, FeedportError, SourceNotReady
 from feeds.definition.frozen import Frozen
 from feeds.models import AlertKind, Delivery, Feed, Purpose, Result, Run, Stage
+from feeds.models.deliveries import AT_REST
 from feeds.partners.base import Partner
 
 logger = logging.getLogger(__name__)
 CANDIDATES = 50
+
+
+def changed_days() -> QuerySet[Delivery]:
+    """Each is corrected by a re-export."""
+    return Delivery.objects.filter(status__in=AT_REST, feed__in=Feed.current()).exclude(change="")
+
+
+@transaction.atomic
+def leave_as_delivered(actor: Actor, delivery: Delivery) -> None:
+    """Stop saying that a day has changed, until it changes again."""
+    actor.require(Right.EXPORT, delivery.customer)
+    if changed_days().filter(pk=delivery.pk).update(change=""):
+        audit(actor, "left a changed day as it was delivered", delivery, delivery.customer)
 
 
 def look_at_next() -> bool:
@@ -106,14 +121,19 @@ def _compare(delivery: Delivery, run: Run, results: Sequence[Result], frozen: Fr
     pairs = list(zip(run.results.all(), results, strict=True))
     if run.records and not any(result.tally.records + result.tally.rejected_records for result in results):
         return  # the source keeps only recent days, as a file that is overwritten each night does
+    seen = [run.pk, *map(_print, results)]
     change = " ".join(_differences(pairs, frozen.connection.profile))
+    if seen == delivery.last_seen and not delivery.change:  # nothing new since a person chose to leave it
+        change = ""
     is_safe = _would_pass(results, frozen) and all(now.tally.records * 2 >= then.tally.records for then, now in pairs)
     has_new_records = any(then.fingerprint != now.fingerprint for then, now in pairs)
-    if has_new_records and is_safe and delivery.feed.schedule.on_change == "correct":
+    # Whoever reverted a day prefers the older files to the source.
+    corrects = delivery.feed.schedule.on_change == "correct" and not delivery.runs.filter(purpose=Purpose.REVERT)
+    if change and has_new_records and is_safe and corrects:
         open_run(FEEDPORT, delivery, Purpose.RE_EXPORT).note(f"This day has changed: {change}")
     elif change and not delivery.change:
         notify(delivery, AlertKind.CHANGED, f"This day has changed: {change}")
-    Delivery.objects.filter(pk=delivery.pk).update(change=change, looked_at=timezone.now())
+    Delivery.objects.filter(pk=delivery.pk).update(change=change, last_seen=seen, looked_at=timezone.now())
 
 
 def _differences(pairs: Sequence[tuple[Result, Result]], profile: Partner) -> Iterator[str]:
@@ -127,8 +147,8 @@ def _differences(pairs: Sequence[tuple[Result, Result]], profile: Partner) -> It
             yield f"{profile.count(rejected, now.type, 'more')} would be rejected."
 
 
-def _print(result: Result) -> tuple[str, int]:
-    return result.fingerprint, result.tally.rejected_records
+def _print(result: Result) -> str:
+    return f"{result.fingerprint}/{result.tally.rejected_records}"
 
 
 def _would_pass(results: Sequence[Result], frozen: Frozen) -> bool:

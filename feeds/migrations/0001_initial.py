@@ -173,6 +173,7 @@ class Migration(migrations.Migration):
                 ("looking_until", models.DateTimeField(db_index=True, null=True)),
                 ("looked_at", models.DateTimeField(null=True)),
                 ("change", models.TextField(blank=True)),
+                ("last_seen", models.JSONField(default=list)),
                 ("oddity", models.TextField(blank=True)),
                 (
                     "customer",
@@ -774,6 +775,12 @@ class Migration(migrations.Migration):
             model_name="delivery",
             index=models.Index(
                 condition=models.Q(("settled_at", None)), fields=["due_at"], name="deliveries_still_owed"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("change", ""), _negated=True), fields=["date"], name="deliveries_changed"
             ),
         ),
         migrations.AddConstraint(

@@ -20,6 +20,16 @@ class DeliveryStatus(models.TextChoices):
     SUPERSEDED = "superseded", "Superseded"
 
 
+# The partner has, or can fetch, all that it is going to get.
+AT_REST = (
+    DeliveryStatus.DELIVERED,
+    DeliveryStatus.READY,
+    DeliveryStatus.COLLECTED,
+    DeliveryStatus.WITH_REJECTS,
+    DeliveryStatus.SKIPPED,
+)
+
+
 class Delivery(Owned):
     """One thing due. Its status follows its latest run; `delivered_run` is what the partner has."""
 
@@ -42,6 +52,7 @@ class Delivery(Owned):
     looking_until = models.DateTimeField(null=True, db_index=True)
     looked_at = models.DateTimeField(null=True)
     change = models.TextField(blank=True)
+    last_seen = models.JSONField(default=list)  # the run that was compared, and the fingerprints found
     oddity = models.TextField(blank=True)  # that of `delivered_run`, for pages that show many deliveries
 
     class Meta:
@@ -57,11 +68,17 @@ class Delivery(Owned):
             models.Index(fields=["status", "date"]),
             models.Index(fields=["due_at"]),
             models.Index(fields=["due_at"], condition=models.Q(settled_at=None), name="deliveries_still_owed"),
+            models.Index(fields=["date"], condition=~models.Q(change=""), name="deliveries_changed"),
         ]
 
     def __str__(self) -> str:
         when = f"{self.moment.astimezone(self.customer.zone):%Y-%m-%d %H:%M}" if self.moment else self.date
         return f"{self.feed} {when}"
+
+    @property
+    def has_changed(self) -> bool:
+        """The source differs from what was delivered, and nobody is correcting it."""
+        return bool(self.change) and self.status in AT_REST
 
     @property
     def is_overdue(self) -> bool:

@@ -14,12 +14,17 @@ from django.utils.safestring import SafeString, mark_safe
 from feeds.actions import deadlines
 from feeds.actions.actor import Actor, Right
 from feeds.models import Delivery, DeliveryStatus, Feed
+from feeds.models.deliveries import AT_REST
 from feeds.views.looks import LOOKS
 
 WORST_FIRST = {status: rank for rank, status in enumerate(LOOKS)}
 # These say more than "late" does, and are as urgent.
 TELLING = (DeliveryStatus.FAILED, DeliveryStatus.PARTLY_REPLACED, DeliveryStatus.HELD, DeliveryStatus.CANCELLED)
 BUSY = (DeliveryStatus.PENDING,)
+FLAGS = (
+    When(Q(status__in=AT_REST) & ~Q(change=""), then=Value("changed")),
+    When(Q(status__in=AT_REST) & ~Q(oddity=""), then=Value("odd")),
+)
 
 
 @dataclass
@@ -99,7 +104,7 @@ def build_grid(actor: Actor, feeds: Sequence[Feed], days: list[date]) -> Grid:
     is_late = Q(due_at__lte=now, settled_at=None) & ~Q(status__in=TELLING)
     groups = (
         Delivery.objects.filter(feed__in=list(rows), date__range=(days[0], days[-1]))
-        .annotate(shown=Case(When(is_late, then=Value("late")), default=F("status")))
+        .annotate(shown=Case(When(is_late, then=Value("late")), *FLAGS, default=F("status")))
         .values_list("feed", "date", "status", "shown", "latest_run__is_test")
         .annotate(Count("pk"), Sum("delivered_run__records"), Max("pk"), Max("latest_run"))
     )

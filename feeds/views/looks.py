@@ -20,6 +20,8 @@ LOOKS = {
     "retrying": Look("Trying again", "rotate-cw", "warn"),
     "pending": Look("In progress", "loader", "busy"),
     "ready": Look("Ready to be collected", "package", "busy"),
+    "changed": Look("Changed since delivery", "file-diff", "warn"),
+    "odd": Look("Delivered, but unusual", "activity", "warn"),
     "with_rejects": Look("Delivered with rejects", "list-x", "warn"),
     "delivered": Look("Delivered", "check", "good"),
     "collected": Look("Collected", "check-check", "good"),

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 AREAS = [
     "home",
+    "alerts",
     "audit",
     "connections",
     "customers",
@@ -11,5 +12,6 @@ AREAS = [
     "feeds",
     "retiring",
     "runs",
+    "watching",
 ]
 urlpatterns = [path("", include(f"feeds.views.{area}")) for area in AREAS]

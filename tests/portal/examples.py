@@ -1,9 +1,11 @@
 """A value for each part of a URL. Every row belongs to the customer `shop`."""
 
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.alerts.choices import add_channel
 from feeds.actions.erasure.asking import erase_person
-from feeds.models import Backfill, Source
+from feeds.models import Alert, Backfill, Source
 from portal.accounts.models import User
+from tests.support.servers import free_port
 from tests.support.shop import DAY, orders
 
 # Planted in the customer's rows, which only some roles may see.
@@ -18,6 +20,10 @@ def make_examples(shop):
     result = run.results.get()
     owner = {"customer": shop.customer}
     return {
+        "alert": Alert.objects.create(**owner, delivery=run.delivery, kind="late", cause="It was late.").pk,
+        "channel": add_channel(
+            COMMAND_LINE, shop.customer, "Planted Name", "webhook", f"http://127.0.0.1:{free_port()}/", []
+        )[0].pk,
         "backfill": Backfill.objects.create(**owner, feed=shop.feed, first=DAY, last=DAY, which="all").pk,
         "person": User.objects.create(**owner, email="invited@shop.example", role="viewer").pk,
         "customer": shop.customer.pk,

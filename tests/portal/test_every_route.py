@@ -20,25 +20,35 @@ OPEN = (
 )
 # All that a customer's people may use, by name. Every other route is for staff.
 FOR_VIEWERS = {
+    "alert",
+    "alerts",
     "customer",
     "download_history",
     "feed",
     "home",
+    "own_alerts",
     "receipt",
+    "test_email",
 }
 FOR_OPERATORS = FOR_VIEWERS | {
     "backfill",
     "cancel",
+    "correct_feed",
     "download_file",
     "download_rejects",
+    "edit_channel",
     "export_now",
+    "leave_unchanged",
     "new_backfill",
+    "new_channel",
     "preview_file",
     "re_export",
     "re_export_feed",
+    "remove_channel",
     "retry",
     "run",
     "run_progress",
+    "test_channel",
 }
 
 

@@ -14,7 +14,7 @@ from feeds.models import Alert, AlertKind, Delivery, DeliveryStatus, Run, RunSta
 
 BATCH = 500
 FAILURES_BEFORE_ALERT = 5  # about eight minutes of trying, after which it is no hiccup
-AT_REST = (RunStatus.DELIVERED, RunStatus.SKIPPED, RunStatus.SUPERSEDED, RunStatus.CANCELLED)
+ENDED = (RunStatus.DELIVERED, RunStatus.SKIPPED, RunStatus.SUPERSEDED, RunStatus.CANCELLED)
 # A run's own message can quote rows, so an alert says only whose side it is on.
 FAILURES: dict[str, str] = {
     Side.SOURCE: "The source could not be read, has not arrived, or holds bad rows.",
@@ -31,7 +31,8 @@ def raise_alerts() -> bool:
     _watch_workers()
     problems = _problems(now)
     counts = [_open(kind, deliveries) for kind, deliveries in problems.items()]
-    return BATCH in [*counts, _close(problems)]
+    lasting = problems | dict.fromkeys([AlertKind.LATE, AlertKind.UNCOLLECTED], _still_owed(now))
+    return BATCH in [*counts, _close(lasting)]
 
 
 def notify(delivery: Delivery, kind: AlertKind, cause: str) -> None:
@@ -46,8 +47,14 @@ def _problems(now: datetime) -> dict[AlertKind, QuerySet[Delivery]]:
     return {
         AlertKind.FAILED: live.filter(Q(latest_run__status=RunStatus.FAILED) | keeps_failing, status__in=failing),
         AlertKind.HELD: live.filter(status=DeliveryStatus.HELD),
-        AlertKind.LATE: overdue(now),
+        AlertKind.LATE: _still_owed(now).exclude(status=DeliveryStatus.READY),
+        AlertKind.UNCOLLECTED: _still_owed(now).filter(status=DeliveryStatus.READY),
     }
+
+
+def _still_owed(now: datetime) -> QuerySet[Delivery]:
+    """What a person has dismissed is late for ever, but is no news to anyone."""
+    return overdue(now).exclude(status=DeliveryStatus.CANCELLED)
 
 
 def _open(kind: AlertKind, deliveries: QuerySet[Delivery]) -> int:
@@ -73,7 +80,7 @@ def _open(kind: AlertKind, deliveries: QuerySet[Delivery]) -> int:
 
 def _close(problems: dict[AlertKind, QuerySet[Delivery]]) -> int:
     """A problem is not over while it is being tried again, but once the delivery has come to rest without it."""
-    over = Alert.objects.filter(is_open=True, delivery__latest_run__status__in=AT_REST)
+    over = Alert.objects.filter(is_open=True, delivery__latest_run__status__in=ENDED)
     for kind, deliveries in problems.items():
         over = over.exclude(Q(kind=kind) & Exists(deliveries.filter(pk=OuterRef("delivery"))))
     alerts, ended = list(over.select_related("delivery__latest_run")[:BATCH]), defaultdict(list)
@@ -115,6 +122,8 @@ def _recovery(delivery: Delivery) -> str | None:
     return {
         str(DeliveryStatus.SKIPPED): "It had no records, and was skipped.",
         str(DeliveryStatus.SUPERSEDED): "A later run has taken its place.",
+        str(DeliveryStatus.READY): "It is ready for the partner to collect.",
+        str(DeliveryStatus.COLLECTED): "The partner has collected it.",
     }.get(delivery.status, "It has been delivered.")
 
 

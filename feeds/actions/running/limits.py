@@ -24,7 +24,8 @@ is_replaceable = threading.Event()
 
 
 @contextmanager
-def enforced(lease: Lease) -> Iterator[None]:
+def enforced(lease: Lease | None) -> Iterator[None]:
+    """A chore has no lease, and no run to fail."""
     done = threading.Event()
     if is_replaceable.is_set():
         threading.Thread(target=contextvars.copy_context().run, args=[_watch, lease, done], daemon=True).start()
@@ -34,7 +35,7 @@ def enforced(lease: Lease) -> Iterator[None]:
         done.set()
 
 
-def _watch(lease: Lease, done: threading.Event) -> None:
+def _watch(lease: Lease | None, done: threading.Event) -> None:
     import psutil
 
     process, end = psutil.Process(), time.monotonic() + settings.RUN_SECONDS
@@ -45,9 +46,11 @@ def _watch(lease: Lease, done: threading.Event) -> None:
             _stop(lease, f"took longer than {settings.RUN_SECONDS:,g} seconds", "FEEDPORT_RUN_SECONDS")
 
 
-def _stop(lease: Lease, what: str, variable: str) -> None:
+def _stop(lease: Lease | None, what: str, variable: str) -> None:
     try:
-        logger.error("The run %s, so its process ends.", what)
+        logger.error("The %s %s, so its process ends.", "run" if lease else "chore", what)
+        if not lease:
+            return
         fix = f"Check the mapping's expressions and the source's query. An operator can raise {variable}."
         with lease.holding() as run:
             record_failure(run, Failure(Side.FEEDPORT, f"The run {what}, and was stopped.", fix))

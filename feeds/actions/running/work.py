@@ -56,7 +56,8 @@ def work() -> None:
 
 def _work_in_background() -> bool:
     """A chore and a run in turn, so that neither starves the other."""
-    has_worked = _recheck_one() or do_export_chore(only_if=may_start_in_background)
+    with limits.enforced(None):
+        has_worked = _recheck_one() or do_export_chore(only_if=may_start_in_background)
     if lease := claim():
         attempt(lease)
     return has_worked or bool(lease)
