@@ -1,10 +1,10 @@
 """All that a customer's sources and destinations may use of the machine that they run on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from feeds.base.addresses import AddressRule
 
@@ -29,8 +29,20 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True)
+class Keyring:
+    """What Feedport generated for one customer, and what an admin lends. Secrets are decrypted when called for."""
+
+    external_id: str = ""
+    ssh_key: Callable[[], str] | None = None
+    accounts: Mapping[str, Callable[[], dict[str, Any]]] = field(default_factory=dict)
+    # Hosted buckets and service accounts that belong to a customer, and whether that is this one.
+    claims: Mapping[str, bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Host:
     inbox: Shelf
     outbox: Path | None  # None where workers share no disk
     scratch: Path
     addresses: AddressRule
+    keyring: Keyring = field(default_factory=Keyring)

@@ -10,6 +10,9 @@ from feeds.destinations.base import Destination
 DESTINATIONS: Registry[type[Destination]] = Registry(
     "kind of destination",
     s3="feeds.destinations.s3:S3",
+    gcs="feeds.destinations.gcs:GCS",
+    sftp="feeds.destinations.sftp:Sftp",
+    http="feeds.destinations.http:Http",
     folder="feeds.destinations.folder:Folder",
 )
 

@@ -1,17 +1,24 @@
 """The small interface that every destination has."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO, ClassVar
+from types import SimpleNamespace
+from typing import IO, Annotated, ClassVar, cast
+from urllib.parse import urlsplit
 
+from pydantic import AfterValidator
+
+from feeds.base.checks import Check
 from feeds.base.errors import Side
-from feeds.base.host import Entry, Host, Shelf
+from feeds.base.host import Entry, Host, Keyring, Shelf
 from feeds.base.settings import Settings
+from feeds.destinations.policy import Audience, Paper, Policy
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Verdict(StrEnum):
 class Store(ABC):
     """An open destination. Several threads may use it at once. What goes wrong is raised as a `Failure`."""
 
+    can_delete = True
+
     @abstractmethod
     def put(self, file: Outgoing) -> None:
         """Create or replace a file, so that no reader ever sees a part of it."""
@@ -64,6 +73,24 @@ class Store(ABC):
     @abstractmethod
     def download(self, name: str, target: IO[bytes]) -> None:
         """Copy a file's bytes, as they are stored."""
+
+    def sweep(self, names: Sequence[str]) -> None:  # noqa: B027
+        """Remove what killed uploads of these files left."""
+
+    def checks(self, probe: str) -> Iterable[Check]:
+        """What else a connection test can learn here. `probe` is a file that it has just written, where it may."""
+        return ()
+
+    def read_back(self, file: Outgoing) -> Verdict:
+        """Verify by fetching the whole file, where the destination tells no checksum."""
+        digest = hashlib.sha256()
+        self.download(file.name, cast(IO[bytes], SimpleNamespace(write=digest.update)))
+        return Verdict.SAME if digest.hexdigest() == file.sha256 else Verdict.DIFFERENT
+
+
+def unfinished_stem(name: str) -> str:
+    """How the hidden names of a file's unfinished uploads start, so that a later upload can find them."""
+    return f".feedport-{hashlib.sha256(name.encode()).hexdigest()[:16]}-"
 
 
 @dataclass(frozen=True)
@@ -86,6 +113,7 @@ class StoreShelf:
 
 class Destination(Settings, ABC):
     title: ClassVar[str]
+    takes_probes: ClassVar[bool] = True  # whether a file can be written as a test without the partner acting on it
     kind: str
 
     @abstractmethod
@@ -100,3 +128,49 @@ class Destination(Settings, ABC):
     @abstractmethod
     def address(self, customer: str) -> str:
         """What file names are added to. Two destinations that reach the same place give the same text."""
+
+    @abstractmethod
+    def facts(self) -> dict[str, str]:
+        """What a partner needs to find the place, by label. No secrets."""
+
+    def path_of(self, name: str) -> str:
+        """A file's name as the partner sees it there."""
+        return name
+
+    @property
+    def keeps_files(self) -> bool:
+        """Whether a delivered file is expected to stay."""
+        return True
+
+    def papers(self, audience: Audience, keyring: Keyring) -> list[Paper]:
+        """What the place's owner must set up, for the partner and for Feedport."""
+        return []
+
+
+class Bucket(Destination):
+    """A destination whose policy says who may read it."""
+
+    bucket: str
+    prefix: str
+
+    @property
+    def key_prefix(self) -> str:
+        return f"{self.prefix.strip('/')}/".lstrip("/")
+
+    def path_of(self, name: str) -> str:
+        return self.key_prefix + name
+
+    @abstractmethod
+    def policy(self, host: Host) -> AbstractContextManager[Policy]: ...
+
+
+def check_url(url: str) -> str:
+    parts = urlsplit(url)
+    is_plain = url.isprintable() and " " not in url and "@" not in parts.netloc
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not is_plain:
+        raise ValueError("Give an address such as https://files.example.com, with no user name and no spaces.")
+    return url
+
+
+Url = Annotated[str, AfterValidator(check_url)]
+Endpoint = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]

@@ -14,7 +14,7 @@ from pydantic import Field
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Entry, Host
 from feeds.base.settings import RelativePath
-from feeds.destinations.base import Destination, Outgoing, Store, Verdict
+from feeds.destinations.base import Destination, Outgoing, Store, Verdict, unfinished_stem
 
 UNFINISHED = ".feedport-unfinished"
 
@@ -31,6 +31,9 @@ class Folder(Destination):
 
     def address(self, customer: str) -> str:
         return f"{PurePosixPath('outbox', customer, self.path)}/"
+
+    def facts(self) -> dict[str, str]:
+        return {"Folder": f"{self.path}, in the customer's outbox"}
 
 
 class LocalFolder(Store):
@@ -54,10 +57,11 @@ class LocalFolder(Store):
             raise Failure(self._side, message, "Check the folder's rights and free space.", retry=True) from error
 
     def put(self, file: Outgoing) -> None:
+        self.sweep([file.name])  # which also stops a worker that has lost the run from finishing its own upload
         with self._reach(file.name) as path:
             path.parent.mkdir(parents=True, exist_ok=True)
             # Beside the folder that the partner reads, where the rename is still one step.
-            unfinished = self._fence / UNFINISHED / uuid.uuid4().hex
+            unfinished = self._fence / UNFINISHED / (unfinished_stem(str(path)) + uuid.uuid4().hex)
             unfinished.parent.mkdir(exist_ok=True)
             try:
                 with file.open() as source, unfinished.open("wb") as target:
@@ -67,6 +71,12 @@ class LocalFolder(Store):
                 unfinished.replace(path)
             finally:
                 unfinished.unlink(missing_ok=True)
+
+    def sweep(self, names: Sequence[str]) -> None:
+        for name in names:
+            with self._reach(name) as path:
+                for unfinished in (self._fence / UNFINISHED).glob(f"{unfinished_stem(str(path))}*"):
+                    unfinished.unlink(missing_ok=True)
 
     def verify(self, file: Outgoing) -> Verdict:
         with self._reach(file.name) as path:

@@ -1,0 +1,43 @@
+"""Google Cloud Storage."""
+
+from contextlib import AbstractContextManager, closing
+from typing import Annotated
+
+from pydantic import Field
+
+from feeds.base.errors import Side
+from feeds.base.host import Host, Keyring
+from feeds.base.settings import RelativePath, shaped
+from feeds.destinations.base import Bucket, Store
+from feeds.destinations.gcs.access import GoogleAccess, Project
+from feeds.destinations.policy import Audience, Paper, Policy
+
+BucketName = Annotated[str, shaped(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "the bucket's name alone, with no gs:// or '/'")]
+
+
+class GCS(GoogleAccess, Bucket):
+    title = "Google Cloud Storage"
+    bucket: BucketName = Field(description="The bucket's name.")
+    prefix: RelativePath = Field("", description="A folder in the bucket that all files go under.")
+    project: Project | None = Field(None, description="The bucket's project, if it is not the service account's.")
+
+    def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]:
+        from feeds.destinations.gcs.store import GcsStore
+
+        return closing(GcsStore(self, host, side))
+
+    def policy(self, host: Host) -> AbstractContextManager[Policy]:
+        from feeds.destinations.gcs.bucket import BucketPolicy
+
+        return closing(BucketPolicy(self, host))
+
+    def papers(self, audience: Audience, keyring: Keyring) -> list[Paper]:
+        from feeds.destinations.gcs.papers import papers
+
+        return list(papers(self, audience, keyring))
+
+    def address(self, customer: str) -> str:
+        return f"{self.endpoint_url.lower() if self.endpoint_url else 'gs:/'}/{self.bucket}/{self.key_prefix}"
+
+    def facts(self) -> dict[str, str]:
+        return {"Bucket": f"gs://{self.bucket}"} | ({"Project": self.project} if self.project else {})
