@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import IO, Annotated, ClassVar, cast
+from typing import IO, TYPE_CHECKING, Annotated, ClassVar, cast
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
@@ -19,6 +19,8 @@ from feeds.base.errors import Side
 from feeds.base.host import Entry, Host, Keyring, Shelf
 from feeds.base.settings import Settings
 from feeds.destinations.policy import Audience, Paper, Policy
+
+FILES_STAY = "The partner leaves files where they are, so Feedport checks each day that recent ones still are."
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class Destination(Settings, ABC):
     title: ClassVar[str]
     takes_probes: ClassVar[bool] = True  # whether a file can be written as a test without the partner acting on it
     kind: str
+    if TYPE_CHECKING:  # each kind declares it, with a default of its own and after its other settings
+        files_stay: bool = True
 
     @abstractmethod
     def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]: ...
@@ -136,11 +140,6 @@ class Destination(Settings, ABC):
     def path_of(self, name: str) -> str:
         """A file's name as the partner sees it there."""
         return name
-
-    @property
-    def keeps_files(self) -> bool:
-        """Whether a delivered file is expected to stay."""
-        return True
 
     def papers(self, audience: Audience, keyring: Keyring) -> list[Paper]:
         """What the place's owner must set up, for the partner and for Feedport."""

@@ -14,7 +14,7 @@ from pydantic import Field
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Entry, Host
 from feeds.base.settings import RelativePath
-from feeds.destinations.base import Destination, Outgoing, Store, Verdict, unfinished_stem
+from feeds.destinations.base import FILES_STAY, Destination, Outgoing, Store, Verdict, unfinished_stem
 
 UNFINISHED = ".feedport-unfinished"
 
@@ -22,6 +22,7 @@ UNFINISHED = ".feedport-unfinished"
 class Folder(Destination):
     title = "Folder on this server"
     path: RelativePath = Field(description="A folder inside the customer's outbox.")
+    files_stay: bool = Field(True, description=FILES_STAY)
 
     def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]:
         if not host.outbox:

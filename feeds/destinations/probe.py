@@ -12,24 +12,20 @@ from feeds.destinations.policy import READER, Audience
 
 # Always the same, so that a destination that refuses to delete collects only one.
 PROBE = "_feedport-access-check.tmp"
-SEVERITY = [Outcome.PASSED, Outcome.UNCHECKED, Outcome.WARNING, Outcome.FAILED]
 
 
 def try_destination(destination: Destination, host: Host, folders: Sequence[str], replaces: bool) -> list[Check]:
-    """The worst result of each check over all the folders."""
-    worst: dict[str, Check] = {}
+    checks: list[Check] = []
     try:
         with destination.open(host) as store:
             for folder in folders:
                 trial = _Trial(destination, store, folder, replaces)
-                for check in trial.run() if destination.takes_probes else store.checks(folder + PROBE):
-                    earlier = worst.setdefault(check.title, check)
-                    worst[check.title] = max(earlier, check, key=lambda one: SEVERITY.index(one.outcome))
+                checks.extend(trial.run() if destination.takes_probes else store.checks(folder + PROBE))
                 if trial.is_stuck:
                     break
     except Failure as error:
-        worst["Connect"] = Check.failed("Connect", error)
-    return list(worst.values())
+        checks.append(Check.failed("Connect", error))
+    return checks
 
 
 def review_policy(destination: Bucket, host: Host, audience: Audience) -> list[Check]:
@@ -45,7 +41,7 @@ def review_policy(destination: Bucket, host: Host, audience: Audience) -> list[C
 
 class _Trial:
     def __init__(self, destination: Destination, store: Store, folder: str, replaces: bool) -> None:
-        self._store, self._name, self._keeps_files = store, folder + PROBE, destination.keeps_files
+        self._store, self._name, self._files_stay = store, folder + PROBE, destination.files_stay
         self._place = destination.path_of(folder) or "the top folder"
         self._when_correcting = Outcome.FAILED if replaces else Outcome.WARNING
         self.is_stuck = False
@@ -90,5 +86,5 @@ class _Trial:
         return None if verdict == Verdict.SAME else f"The destination tells {told}, so checksums cannot be compared."
 
     def _list(self) -> None:
-        if not list(self._store.entries(self._name)) and self._keeps_files:
+        if not list(self._store.entries(self._name)) and self._files_stay:
             raise Failure(Side.DESTINATION, "The test file is not listed.", "Check the right to list the folder.")

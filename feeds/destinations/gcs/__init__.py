@@ -8,11 +8,13 @@ from pydantic import Field
 from feeds.base.errors import Side
 from feeds.base.host import Host, Keyring
 from feeds.base.settings import RelativePath, shaped
-from feeds.destinations.base import Bucket, Store
+from feeds.destinations.base import FILES_STAY, Bucket, Store
 from feeds.destinations.gcs.access import GoogleAccess, Project
 from feeds.destinations.policy import Audience, Paper, Policy
 
-BucketName = Annotated[str, shaped(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "the bucket's name alone, with no gs:// or '/'")]
+BucketName = Annotated[
+    str, shaped(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "the bucket's name alone, with no gs:// or '/'")
+]
 
 
 class GCS(GoogleAccess, Bucket):
@@ -20,6 +22,7 @@ class GCS(GoogleAccess, Bucket):
     bucket: BucketName = Field(description="The bucket's name.")
     prefix: RelativePath = Field("", description="A folder in the bucket that all files go under.")
     project: Project | None = Field(None, description="The bucket's project, if it is not the service account's.")
+    files_stay: bool = Field(True, description=FILES_STAY)
 
     def open(self, host: Host, side: Side = Side.DESTINATION) -> AbstractContextManager[Store]:
         from feeds.destinations.gcs.store import GcsStore

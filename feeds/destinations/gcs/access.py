@@ -9,6 +9,7 @@ from feeds.base.settings import Json, Name, Secret, Settings, shaped
 from feeds.destinations.base import Endpoint
 
 TOKEN_ADDRESSES = ("https://oauth2.googleapis.com/token", "https://accounts.google.com/o/oauth2/token")
+IMPERSONATED = "service-account/"
 SERVICE_ACCOUNT = r"[a-z0-9][a-z0-9._-]*@[a-z0-9.-]+\.gserviceaccount\.com"
 
 
@@ -37,7 +38,9 @@ Project = Annotated[str, shaped(r"[a-z][a-z0-9.:-]{2,62}", "the project's id, su
 
 class GoogleAccess(Settings):
     service_account_key: KeyFile | None = Field(
-        None, description="The JSON key file of the service account that Feedport signs in as. Or impersonate one."
+        None,
+        description="The JSON key file of the service account that Feedport signs in as. Or impersonate one.",
+        json_schema_extra={"multiline": True},
     )
     impersonate: ServiceAccount | None = Field(
         None, description="A service account that lets Feedport create its tokens. Only one customer can use it."
@@ -58,7 +61,7 @@ class GoogleAccess(Settings):
     @property
     def claim(self) -> str | None:
         """Google has no ExternalId, so a service account that trusts Feedport is bound to its first customer."""
-        return f"service-account/{self.impersonate}" if self.impersonate and not self.service_account_key else None
+        return IMPERSONATED + self.impersonate if self.impersonate and not self.service_account_key else None
 
     def signs_as(self) -> str | None:
         """Needs the secrets."""

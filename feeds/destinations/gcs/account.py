@@ -18,7 +18,9 @@ class GoogleAccount(Account):
     location: Annotated[str, shaped(r"[A-Za-z0-9-]{2,40}", "a location such as EU or europe-west2")] = Field(
         "EU", description="Where hosted buckets are made."
     )
-    service_account_key: KeyFile | None = Field(None, description="The JSON key file that Feedport signs in with.")
+    service_account_key: KeyFile | None = Field(
+        None, description="The JSON key file that Feedport signs in with.", json_schema_extra={"multiline": True}
+    )
     endpoint_url: Endpoint | None = Field(None, description="Only for an emulator.")
     principal: ServiceAccount | None = Field(
         None, description="The service account that this signs in as. Give it to let Feedport impersonate customers'."

@@ -72,7 +72,9 @@ class BucketPolicy(OpenBucket, Policy):
         if not audience.reader:
             yield Check(READER, Outcome.UNCHECKED, "The connection names no reader.", "Enter its service account.")
             return
-        yield from self._review_reader([b for b in document["bindings"] if member_of(audience) in b["members"]], audience)
+        yield from self._review_reader(
+            [b for b in document["bindings"] if member_of(audience) in b["members"]], audience
+        )
         detail = "Access that comes from the project, a group or an object's ACL does not show in the bucket's policy."
         yield Check("Access from elsewhere", Outcome.UNCHECKED, detail, "Ask the partner to fetch a test file.")
 

@@ -16,7 +16,11 @@ from feeds.destinations.policy import Audience, Paper
 
 # No predefined role has just these two.
 ROLE_ID = "feedportReader"
-ROLE = {"title": "Feedport reader", "stage": "GA", "includedPermissions": ["storage.objects.get", "storage.objects.list"]}
+ROLE = {
+    "title": "Feedport reader",
+    "stage": "GA",
+    "includedPermissions": ["storage.objects.get", "storage.objects.list"],
+}
 
 
 def papers(settings: GCS, audience: Audience, keyring: Keyring) -> Iterator[Paper]:
@@ -34,7 +38,9 @@ def papers(settings: GCS, audience: Audience, keyring: Keyring) -> Iterator[Pape
     if settings.claim:
         yield _impersonation_paper(settings, keyring)
     if writer := settings.signs_as():
-        binding = _binding(settings, audience, "roles/storage.objectUser", f"serviceAccount:{writer}", "Feedport writes")
+        binding = _binding(
+            settings, audience, "roles/storage.objectUser", f"serviceAccount:{writer}", "Feedport writes"
+        )
         note = (
             "Lets Feedport write, verify and replace the files. With storage.buckets.getIamPolicy it can also check "
             "the partner's access, and with storage.buckets.setIamPolicy apply it."

@@ -59,10 +59,6 @@ class Http(Destination):
         with closing(HttpStore(self, host, Side.SOURCE)) as store, HttpShelf(store, host.scratch) as shelf:
             yield shelf
 
-    @property
-    def keeps_files(self) -> bool:
-        return self.files_stay
-
     def address(self, customer: str) -> str:
         # The server tells senders apart by their credentials, so customers may share an address that takes POST.
         return f"{self.url.rstrip('/')}/{f'#{customer}/' if self.method == 'POST' else ''}"

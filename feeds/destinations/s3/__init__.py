@@ -8,11 +8,13 @@ from pydantic import Field, model_validator
 from feeds.base.errors import Side
 from feeds.base.host import Host, Keyring
 from feeds.base.settings import Name, RelativePath, Secret, shaped
-from feeds.destinations.base import Bucket, Endpoint, Store
+from feeds.destinations.base import FILES_STAY, Bucket, Endpoint, Store
 from feeds.destinations.policy import Audience, Paper, Policy
 
 Region = Annotated[str, shaped(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?", "a region's code, such as eu-west-1")]
-BucketName = Annotated[str, shaped(r"[a-zA-Z0-9][a-zA-Z0-9._-]{2,254}", "the bucket's name alone, with no s3:// or '/'")]
+BucketName = Annotated[
+    str, shaped(r"[a-zA-Z0-9][a-zA-Z0-9._-]{2,254}", "the bucket's name alone, with no s3:// or '/'")
+]
 RoleArn = Annotated[str, shaped(r"arn:[a-z-]+:iam::\d{12}:role/[\w+=,.@/-]+", "an ARN: arn:aws:iam::ACCOUNT:role/NAME")]
 KeyArn = Annotated[str, shaped(r"arn:[a-z-]+:kms:[\w:/-]+", "the key's whole ARN: arn:aws:kms:REGION:ACCOUNT:key/ID")]
 AccountId = Annotated[str, shaped(r"\d{12}", "an AWS account's twelve digits")]
@@ -39,6 +41,7 @@ class S3(Bucket):
     account: Name | None = Field(
         None, description="Which of Feedport's cloud accounts hosts the bucket or assumes the role."
     )
+    files_stay: bool = Field(True, description=FILES_STAY)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -58,7 +58,9 @@ class BucketPolicy(Policy):
         return document | {"Statement": others + reader_statements(self._settings, audience)}
 
     def revoked(self, document: Json, label: str) -> Json:
-        return document | {"Statement": [one for one in document["Statement"] if not one.get("Sid", "").startswith(label)]}
+        return document | {
+            "Statement": [one for one in document["Statement"] if not one.get("Sid", "").startswith(label)]
+        }
 
     def review(self, document: Json, audience: Audience) -> Iterator[Check]:
         return review(self._settings, document, audience)

@@ -48,7 +48,10 @@ def bucket_arn(settings: S3) -> str:
 def reader_statements(settings: S3, audience: Audience) -> list[Json]:
     get, listing = _on_files(settings, audience, ["s3:GetObject"])
     principal = {"Principal": {"AWS": reader_of(audience)}}
-    return [{"Sid": f"{audience.label}Get", **principal, **get}, {"Sid": f"{audience.label}List", **principal, **listing}]
+    return [
+        {"Sid": f"{audience.label}Get", **principal, **get},
+        {"Sid": f"{audience.label}List", **principal, **listing},
+    ]
 
 
 def _on_files(settings: S3, audience: Audience, actions: list[str]) -> list[Json]:

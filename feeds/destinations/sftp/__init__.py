@@ -39,10 +39,6 @@ class Sftp(Destination):
 
         return closing(SftpStore(self, host, side))
 
-    @property
-    def keeps_files(self) -> bool:
-        return self.files_stay
-
     def path_of(self, name: str) -> str:
         return posixpath.join(self.path, name)
 

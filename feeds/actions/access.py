@@ -1,0 +1,133 @@
+"""Testing a connection, and the evidence that this leaves for going live."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import astuple
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from feeds.actions.actor import Actor, Right
+from feeds.actions.audit import audit
+from feeds.actions.storage import host_for
+from feeds.base.checks import Check, worst_of_each
+from feeds.base.errors import Failure, Refused
+from feeds.definition.checks import example_occasion
+from feeds.definition.settings import ConnectionSettings
+from feeds.destinations.base import Bucket
+from feeds.destinations.policy import Audience
+from feeds.destinations.probe import review_policy, try_destination
+from feeds.models import AccessCheck, Connection, Run
+from feeds.partners.base import Correction
+from feeds.partners.rules import Item
+
+TITLE = "Access checked"
+
+
+def check_access(actor: Actor, connection: Connection) -> AccessCheck:
+    """Test the saved settings. This talks to the destination, so call it outside a transaction."""
+    actor.require(Right.CONFIGURE, connection.customer)
+    settings = connection.settings_with_secrets()
+    return record_checks(actor, connection, settings, try_settings(connection, settings))
+
+
+def try_settings(connection: Connection, settings: ConnectionSettings) -> list[Check]:
+    destination, checks = settings.destination, []
+    if settings.route.needs_destination and not destination:
+        raise Refused("The connection has no destination yet.", "Give it one, then test it.")
+    with host_for(connection.customer) as host:
+        if destination:
+            replaces = settings.profile.correction_by(settings.route) == Correction.REPLACE
+            folders = _written_folders(connection) or [_fixed_folder(settings.naming or settings.profile.naming)]
+            checks += try_destination(destination, host, folders, replaces)
+        if isinstance(destination, Bucket) and checks[0].title != "Connect":
+            checks += review_policy(destination, host, audience_of(connection, settings))
+        try:
+            checks += settings.route.check_access(destination, host)
+        except Failure as error:
+            checks.append(Check.failed(settings.route.title, error))
+    return worst_of_each(checks)
+
+
+@transaction.atomic
+def record_checks(
+    actor: Actor, connection: Connection, settings: ConnectionSettings, checks: list[Check]
+) -> AccessCheck:
+    result = _keep(connection, settings, is_test_run=False, by=actor.name, found=[astuple(check) for check in checks])
+    change = ("result", None, "failed" if result.failures else "passed")
+    audit(actor, "tested the connection", connection, connection.customer, [change])
+    return result
+
+
+def record_test_run(run: Run, settings: ConnectionSettings) -> None:
+    """`settings` are those that the run used, with their secrets."""
+    _keep(run.feed.connection, settings, is_test_run=True, by=str(run))
+
+
+def _keep(connection: Connection, settings: ConnectionSettings, is_test_run: bool, **stored: object) -> AccessCheck:
+    stored |= {"fingerprint": _fingerprint(settings), "at": timezone.now()}
+    place = {"customer": connection.customer, "connection": connection, "is_test_run": is_test_run}
+    return AccessCheck.objects.update_or_create(defaults=stored, **place)[0]
+
+
+def _fingerprint(settings: ConnectionSettings) -> str:
+    """Keyed, so that a dump of the database gives no way to guess at a password."""
+    relevant = {key: settings.declared().get(key) for key in ("partner", "reader", "route", "destination", "naming")}
+    text = json.dumps([relevant, settings.secrets()], sort_keys=True)
+    return salted_hmac("feedport.access", text, algorithm="sha256").hexdigest()
+
+
+def evidence(connection: Connection) -> AccessCheck | None:
+    """What stands for the present settings. A test comes before a run, since it tries rights that a first run does not."""
+    kept = list(connection.access_checks.order_by("is_test_run"))
+    present = _fingerprint(connection.settings_with_secrets()) if kept else ""
+    return next((one for one in kept if one.fingerprint == present), None)
+
+
+def checklist_items(connection: Connection) -> list[Item]:
+    if not connection.declared.get("destination"):
+        return []
+    retest = f"Test the connection, on its page or with `feedport check-access {connection}`."
+    if not (found := evidence(connection)):
+        return [Item(TITLE, False, f"Access has not been checked with these settings. {retest}")]
+    if found.is_test_run:
+        return [Item(TITLE, True, f"Test {found.by} was delivered with these settings.")]
+    if found.failures:
+        problems = " ".join(f"{check.detail} {check.fix}" for check in found.failures)
+        return [Item(TITLE, False, f"The connection test failed. {problems} {retest}")]
+    warnings = "".join(f" {check.detail}" for check in found.warnings)
+    return [Item(TITLE, True, f"The connection test passed, for {found.by}.{warnings}")]
+
+
+def audience_of(connection: Connection, settings: ConnectionSettings) -> Audience:
+    """The reader gets the fixed start of the names, such as `eram/`, so that a further feed needs no new policy."""
+    schemes = {feed.declared.get("naming") for feed in connection.feeds.filter(retired_at=None)} or {None}
+    folders = {_fixed_folder(scheme or settings.naming or settings.profile.naming) for scheme in schemes}
+    if "" in folders:
+        folders = set(_written_folders(connection)) or {""}
+    label = f"Feedport{connection.customer.external_id.hex[:8]}x{connection.pk}x"
+    return Audience(settings.reader, _outermost(folders), label)
+
+
+def _written_folders(connection: Connection) -> list[str]:
+    """For each document, the deepest folder that all its deliveries are under."""
+    folders = set()
+    for feed in connection.feeds.filter(retired_at=None).select_related("latest"):
+        assert feed.latest
+        frozen = feed.latest.frozen
+        for document in frozen.content.documents:
+            names = frozen.names(document, example_occasion(frozen, feed.name))
+            for each in (names, *frozen.connection.route.other_names(names)):
+                folders.add(_fixed_folder(each.outline(), "*"))
+    return _outermost(folders)
+
+
+def _fixed_folder(names: str, changes_from: str = "{") -> str:
+    fixed = names.partition(changes_from)[0]
+    return fixed[: fixed.rfind("/") + 1]
+
+
+def _outermost(folders: Iterable[str]) -> list[str]:
+    known = set(folders)
+    return sorted(folder for folder in known if not folder.startswith(tuple(known - {folder})))
