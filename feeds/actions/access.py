@@ -79,7 +79,7 @@ def _fingerprint(settings: ConnectionSettings) -> str:
 
 
 def evidence(connection: Connection) -> AccessCheck | None:
-    """What stands for the present settings. A test comes before a run, since it tries rights that a first run does not."""
+    """What stands for the present settings. A test outranks a run, as it tries more rights."""
     kept = list(connection.access_checks.order_by("is_test_run"))
     present = _fingerprint(connection.settings_with_secrets()) if kept else ""
     return next((one for one in kept if one.fingerprint == present), None)

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit, changed_settings, differences
+from feeds.actions.keyring import claim_for
 from feeds.actions.saved_partners import with_saved
 from feeds.actions.versions import revise, revise_all
 from feeds.base.errors import Invalid, Refused, at
@@ -86,6 +87,7 @@ def _store_source(actor: Actor, customer: Customer, name: str, settings: sources
     stored = {"declared": settings.declared(), "retired_at": None}
     source, created = Source.objects.update_or_create(customer=customer, name=name, defaults=stored)
     Credential.keep(customer, source_owner(name), settings)
+    claim_for(customer, settings)
     if changes:
         audit(actor, f"{_verb(created)} the source", f"{customer.slug}/{name}", customer, changes)
     return source
@@ -106,6 +108,7 @@ def _store_connection(actor: Actor, customer: Customer, name: str, settings: Con
     connection, created = Connection.objects.update_or_create(customer=customer, name=name, defaults=stored)
     connection.feeds.update(is_pulled=settings.route.is_pulled)
     Credential.keep(customer, connection_owner(name), settings)
+    claim_for(customer, settings)
     if changes:
         audit(actor, f"{_verb(created)} the connection", connection, customer, changes)
     return connection

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from feeds.actions.access import checklist_items
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.pull.days import asks_too_early
@@ -24,7 +25,11 @@ def checklist(connection: Connection) -> list[Item]:
     tests += [*connection.profile.checklist(trials), *connection.settings.route.checklist(trials)]
     confirmed = f"Confirmed by {connection.confirmed_by}." if connection.confirmed_at else ""
     missing = "Record who at the partner confirmed the test files."
-    return [*tests, Item("The partner's confirmation", bool(confirmed), confirmed or missing)]
+    return [
+        *checklist_items(connection),
+        *tests,
+        Item("The partner's confirmation", bool(confirmed), confirmed or missing),
+    ]
 
 
 def questions(connection: Connection) -> list[str]:

@@ -9,6 +9,7 @@ from typing import IO
 
 from django.conf import settings
 
+from feeds.actions.keyring import keyring_of
 from feeds.base.addresses import AddressRule
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Host
@@ -59,6 +60,7 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
             outbox=root / customer.slug if (root := _outbox_root()) else None,
             scratch=scratch,
             addresses=AddressRule(settings.ALLOWED_NETWORKS),
+            keyring=keyring_of(customer),
         )
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -137,6 +137,17 @@ def _check_secret(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def shaped(pattern: str, what: str) -> AfterValidator:
+    """Text that must match a pattern. The message says `what` to give, and does not show the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"Give {what}.")
+        return text
+
+    return AfterValidator(check)
+
+
 def check_name(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,62}", name):
         raise ValueError(f"'{name}' cannot be a name. Use up to 63 lower-case letters, digits, '-' and '_'.")

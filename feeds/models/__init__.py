@@ -1,5 +1,6 @@
 """What is stored. Every model belongs to a customer, and is queried inside that customer's scope."""
 
+from feeds.models.access import AccessCheck, AccessLink, Claim, CloudAccount, Grant
 from feeds.models.alerts import Alert, AlertKind, Channel, ChannelKind, Message
 from feeds.models.audit import AuditEntry
 from feeds.models.backfills import Backfill
@@ -16,6 +17,8 @@ from feeds.models.sources import Source
 from feeds.models.uploads import Upload
 
 __all__ = [
+    "AccessCheck",
+    "AccessLink",
     "Alert",
     "AlertKind",
     "AuditEntry",
@@ -23,6 +26,8 @@ __all__ = [
     "Channel",
     "ChannelKind",
     "ChoreTurn",
+    "Claim",
+    "CloudAccount",
     "Connection",
     "Credential",
     "Customer",
@@ -33,6 +38,7 @@ __all__ = [
     "Feed",
     "Fetch",
     "File",
+    "Grant",
     "Heartbeat",
     "Message",
     "PullKey",

@@ -1,3 +1,4 @@
+import uuid
 from datetime import date
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,9 @@ class Customer(models.Model):
     slug = models.SlugField(max_length=63, unique=True)
     name = models.CharField(max_length=200)
     timezone = models.CharField(max_length=64)
+    external_id = models.UUIDField(default=uuid.uuid4)  # what the customer's AWS roles must ask for; no secret
+    ssh_public_key = models.TextField(blank=True)
+    ssh_private_key = models.TextField(blank=True)  # encrypted
     created_at = models.DateTimeField(auto_now_add=True)
     retired_at = models.DateTimeField(null=True)
 

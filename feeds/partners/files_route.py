@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 
 from feeds.base.errors import Failure, Side
 from feeds.destinations.base import Outgoing, Store, Verdict
@@ -31,7 +32,8 @@ class FilesRoute(Route):
         assert shipment.destination
         with shipment.destination.open(shipment.host) as store:
             verdicts = {file.name: store.verify(file) for file in self.expected_files(shipment)}
-            extra = find_leftovers(store, shipment)
+            # Only what is listed: a name that an earlier run wrote has usually been removed since.
+            extra = find_leftovers(store, replace(shipment, earlier_names=[]))
         changed = [f"{name} is {verdict}." for name, verdict in verdicts.items() if verdict.is_bad]
         return changed + [f"{name} should not be there." for name in extra]
 
@@ -78,6 +80,9 @@ def find_leftovers(store: Store, shipment: Shipment) -> list[str]:
 
 
 def _remove(store: Store, leftovers: list[str], journal: Journal) -> None:
+    if not store.can_delete:
+        journal.note(f"Earlier files cannot be taken back. Ask the partner to discard: {', '.join(leftovers[:20])}.")
+        return
     journal.before_write()
     try:
         store.delete(leftovers)

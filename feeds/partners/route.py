@@ -1,11 +1,12 @@
 """A route is how a partner gets its files. It owns deliver, verify and notify."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import ClassVar, Protocol
 
+from feeds.base.checks import Check
 from feeds.base.host import Host
 from feeds.base.settings import Json, Settings
 from feeds.destinations.base import Destination, Outgoing, Verdict
@@ -104,6 +105,10 @@ class Route(Settings, Rules, ABC):
     def other_names(self, names: Names) -> list[Names]:
         """What the route writes beside a document's own files."""
         return []
+
+    def check_access(self, destination: Destination | None, host: Host) -> Iterable[Check]:
+        """The route's own lines of the connection test, such as for its own credentials. It may raise a `Failure`."""
+        return ()
 
     def inspect(self, shipment: Shipment) -> list[str]:
         """What is no longer as it was delivered, where the route can tell."""

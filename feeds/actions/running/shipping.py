@@ -4,6 +4,7 @@ from functools import partial
 
 from django.utils import timezone
 
+from feeds.actions.access import record_test_run
 from feeds.actions.running.announcement import announce
 from feeds.actions.running.judgement import earlier_delivery
 from feeds.actions.running.lease import Lease
@@ -34,6 +35,9 @@ def ship(lease: Lease, frozen: Frozen, host: Host) -> None:
         raise
     if message := frozen.connection.route.announcement(shipment):
         announce(message, run.customer, journal)
+    if run.is_test:
+        with lease.holding():
+            record_test_run(run, frozen.connection)
 
 
 def inspect(run: Run) -> list[str]:

@@ -67,5 +67,5 @@ class Http(Destination):
         return {
             "Address": self.url.partition("?")[0],
             "Request": f"One {self.method} for each file, with the file as its body",
-            "Headers": "Content-Disposition has the name, Content-Digest the SHA-256. A repeat keeps its Idempotency-Key",
+            "Headers": "Content-Disposition (the name), Content-Digest, and Idempotency-Key, which a repeat keeps",
         }
