@@ -23,12 +23,27 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="CloudAccount",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.SlugField(max_length=63, unique=True)),
+                ("declared", feeds.models.fields.OrderedJSONField()),
+                ("encrypted", models.TextField()),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Customer",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("slug", models.SlugField(max_length=63, unique=True)),
                 ("name", models.CharField(max_length=200)),
                 ("timezone", models.CharField(max_length=64)),
+                ("external_id", models.UUIDField(default=uuid.uuid4)),
+                ("ssh_public_key", models.TextField(blank=True)),
+                ("ssh_private_key", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("retired_at", models.DateTimeField(null=True)),
             ],
@@ -90,6 +105,22 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Claim",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("resource", models.CharField(max_length=400, unique=True)),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Channel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -134,6 +165,54 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "audit entries",
                 "ordering": ["-id"],
             },
+        ),
+        migrations.CreateModel(
+            name="AccessLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("kind", models.CharField(max_length=20)),
+                ("created_by", models.CharField(max_length=254)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "connection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="access_link", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="AccessCheck",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("is_test_run", models.BooleanField()),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("by", models.CharField(max_length=254)),
+                ("found", feeds.models.fields.OrderedJSONField(default=list)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="access_checks", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Delivery",
@@ -321,6 +400,31 @@ class Migration(migrations.Migration):
                     "feed",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="backfills", to="feeds.feed"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Grant",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("address", models.TextField()),
+                ("declared", feeds.models.fields.OrderedJSONField()),
+                ("is_withdrawn", models.BooleanField(default=False)),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="grants", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
                     ),
                 ),
             ],
@@ -744,6 +848,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="connection",
             constraint=models.UniqueConstraint(fields=("customer", "name"), name="one_connection_of_a_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="accesscheck",
+            constraint=models.UniqueConstraint(fields=("connection", "is_test_run"), name="one_check_of_a_kind"),
         ),
         migrations.AddIndex(
             model_name="alert",
