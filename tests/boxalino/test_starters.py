@@ -198,7 +198,7 @@ def test_shopifys_continuation_rows_and_image_only_rows(catalogue, renamed):
     tee, small = sent.groups["tee"], sent.skus["TEE-S"]
     assert named(tee["images"]) == [f"https://cdn.example/tee-{number}.jpg" for number in (1, 2, 3)]
     assert [tag["value"] for tag in tee["tags"]] == ["summer", "linen"]
-    assert said(tee["description"]) == "<p>Cool,\nlight.</p>"
+    assert (said(tee["description"]), said(tee["link"])) == ("<p>Cool,\nlight.</p>", "/products/tee")
     assert (small["ean"], named(small["images"])) == ("0012345678905", ["https://cdn.example/tee-s.jpg"])
 
 

@@ -22,10 +22,10 @@ options as (
 parts as (
   select product, language, line, is_sku, 'item' as part, currency, changed,
     title, description, short_description, nullif(brand, '') as brand, visibility,
-    if(starts_with(link, '/'), address || link, link) as link,
+    if(starts_with(link, '/'), concat(address, link), link) as link,
     if(state = '0', inactive, state) as status,
     sku_id, sku, ean, sku_title, is_listed, stock,
-    if(starts_with(sku_image, '/'), address || sku_image, sku_image) as sku_image,
+    if(starts_with(sku_image, '/'), concat(address, sku_image), sku_image) as sku_image,
     if(state = '0' or sku_state = '0', inactive, sku_state) as sku_status,
     list_price, if(is_timed, list_price, sales_price) as sales_price,
     if(is_timed, sales_price, null) as timed_price, sale_from, sale_to,
@@ -49,7 +49,7 @@ parts as (
   union all by name
   select product, language, line, is_sku, 'tag' as part, trim(unnest(from_json(tags, '["text"]'))) as value from items
   union all by name
-  select product, language, line, is_sku, 'image' as part, if(starts_with(url, '/'), address || url, url) as value
+  select product, language, line, is_sku, 'image' as part, if(starts_with(url, '/'), concat(address, url), url) as value
   from (select *, trim(unnest(from_json(images, '["text"]'))) as url from items)
   union all by name
   select product, language, line, is_sku, 'group' as part, sku_id, unnest(from_json(also_in, '["text"]')) as value
