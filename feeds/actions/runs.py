@@ -188,7 +188,8 @@ def refuse_if_overtaken(delivery: Delivery) -> None:
 
 
 def _is_settled(delivery: Delivery) -> bool:
-    return delivery.status in (DeliveryStatus.DELIVERED, DeliveryStatus.WITH_REJECTS, DeliveryStatus.SKIPPED)
+    made = (DeliveryStatus.DELIVERED, DeliveryStatus.WITH_REJECTS, DeliveryStatus.READY, DeliveryStatus.COLLECTED)
+    return delivery.status in (*made, DeliveryStatus.SKIPPED)
 
 
 def check_day(feed: Feed, day: date | None) -> date:

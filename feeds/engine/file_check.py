@@ -10,7 +10,7 @@ from pathlib import Path
 
 from feeds.base.errors import Refused
 from feeds.engine.report import Finding, Findings, Problem
-from feeds.engine.validation import Validator
+from feeds.engine.validation import NOT_ALLOWED, Validator
 
 MAX_LINE_BYTES = 100_000_000
 BLOCK_BYTES = 1 << 20
@@ -22,21 +22,30 @@ class FileReport:
     records: int
     invalid: int
     findings: list[Finding]
+    unknown: list[Finding]  # keys that pass, though the partner does not know them
 
 
-def check_file(path: Path, validator: Validator, name: str | None = None) -> FileReport:
+def check_file(
+    path: Path, validator: Validator, name: str | None = None, closed: Validator | None = None
+) -> FileReport:
+    """`closed` is the same schema with unknown keys forbidden."""
     name = name or str(path)
-    findings, seen, blank, invalid = Findings(), 0, 0, 0
+    findings, unknown, seen, blank, invalid = Findings(), Findings(), 0, 0, 0
     for lines in _lines(path, name):
-        for position in validator.failing(lines):
-            if not lines[position].strip():
+        for position in (closed or validator).failing(lines):
+            line, number = lines[position], seen + position + 1
+            if not line.strip():
                 blank += 1
                 continue
-            invalid += 1
-            for found in validator.explain(lines[position]):
-                findings.add(Problem(found.field, found.cause, name, seen + position + 1, value=found.value))
+            violations = validator.explain(line)
+            invalid += bool(violations)
+            for found in violations:
+                findings.add(Problem(found.field, found.cause, name, number, value=found.value))
+            for found in closed.explain(line) if closed else []:
+                if found.cause == NOT_ALLOWED and found not in violations:
+                    unknown.add(Problem(found.field, "is not a field that the partner knows", name, number))
         seen += len(lines)
-    return FileReport(seen - blank, invalid, findings.commonest_first())
+    return FileReport(seen - blank, invalid, findings.commonest_first(), unknown.commonest_first())
 
 
 def _lines(path: Path, name: str) -> Iterator[list[bytes]]:

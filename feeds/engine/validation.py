@@ -13,6 +13,7 @@ from feeds.engine.mapping import field_path
 from feeds.engine.report import shorten
 
 MAX_VIOLATIONS = 50  # for each line
+NOT_ALLOWED = "is not a field that the partner allows"
 TYPE_WORDS = {
     "string": "text",
     "integer": "a whole number",
@@ -97,7 +98,7 @@ def _explain(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
     if keyword == "required":
         yield Violation([*steps, detail], "is required, but is missing or empty")
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
-        yield from (Violation([*steps, name], "is not a field that the partner allows") for name in detail)
+        yield from (Violation([*steps, name], NOT_ALLOWED) for name in detail)
     else:
         value = error.instance
         shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

@@ -85,7 +85,8 @@ class Names:
                 formats.append(_time_format(value, spec))
                 pattern += "(" + re.sub(r"\d", r"\\d", re.escape(text)) + ")"
             else:
-                pattern += {"part": rf"\d{{{len(text)},}}", "version": "[a-z]+"}.get(name or "", re.escape(text))
+                changing = {"part": rf"\d{{{len(text)},}}", "version": "[a-z]+", "feed": r"[\w-]+"}
+                pattern += changing.get(name or "", re.escape(text))
         folders = self.of_part(0).split("/")[:-1]
         if folders and folders[0] not in path.split("/"):
             path = "/".join([*folders, path.rpartition("/")[2]])

@@ -5,7 +5,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django_htmx.http import HttpResponseClientRefresh
 
-from feeds.actions import runs
+from feeds.actions import restore, runs
 from feeds.actions.actor import Actor, Right
 from feeds.models import File, Run, RunStatus
 from feeds.partners.base import Correction
@@ -24,6 +24,7 @@ def run_page(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
         "run": run,
         "delivery": run.delivery,
         "is_latest": run.delivery is not None and run.delivery.latest_run_id == run.pk,
+        "can_revert": restore.can_revert_to(run),
         "others": run.delivery.runs.exclude(pk=run.pk).order_by("-pk")[:10] if run.delivery else [],
     }
     if run.compared_with and run.status == RunStatus.VALID:
@@ -64,10 +65,16 @@ def cancel(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
     return back(request, "The run is cancelled.")
 
 
+@button(Right.EXPORT)
+def revert(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
+    return redirect("run", restore.revert(actor, run).pk)
+
+
 urlpatterns = [
     path("runs/<int:run>/", run_page, name="run"),
     path("runs/<int:run>/progress/", run_progress, name="run_progress"),
     path("runs/<int:run>/retry/", retry, name="retry"),
+    path("runs/<int:run>/revert/", revert, name="revert"),
     path("runs/<int:run>/release/", release, name="release"),
     path("runs/<int:run>/cancel/", cancel, name="cancel"),
 ]

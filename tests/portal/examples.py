@@ -3,7 +3,7 @@
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
 from feeds.actions.erasure.asking import erase_person
-from feeds.models import Alert, Backfill, Source
+from feeds.models import Alert, Backfill, PullKey, SavedPartner, Source
 from portal.accounts.models import User
 from tests.support.servers import free_port
 from tests.support.shop import DAY, orders
@@ -33,6 +33,8 @@ def make_examples(shop):
         "version": run.version_id,
         "delivery": run.delivery_id,
         "run": run.pk,
+        "pull_key": PullKey.objects.create(customer=shop.customer, feed=shop.feed, login="fp1").pk,
+        "saved_partner": SavedPartner.objects.create(name="agency", declared={"partner": "custom", "schemas": {}}).pk,
         "erasure": erase_person(COMMAND_LINE, shop.customer, ["nobody@example.com"]).pk,
         "result": result.pk,
         "file": result.files.get().pk,

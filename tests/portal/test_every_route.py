@@ -15,6 +15,7 @@ from tests.support.shop import Shop
 OPEN = (
     "accounts/",
     "healthz",
+    "pull/",
     "metrics",
     "readyz",
 )
@@ -46,6 +47,7 @@ FOR_OPERATORS = FOR_VIEWERS | {
     "re_export_feed",
     "remove_channel",
     "retry",
+    "revert",
     "run",
     "run_progress",
     "test_channel",

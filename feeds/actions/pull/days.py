@@ -37,7 +37,9 @@ def too_early(feed: Feed, asked: date, today: date) -> TooEarly | None:
 
 def asks_too_early(feed: Feed) -> TooEarly | None:
     """Judged by the last date that was really asked for, and the feed as it is now set."""
-    last = feed.fetches.exclude(asked_date=None).first() if feed.window == "day" else None
-    if not last or not last.asked_date:
-        return None
-    return too_early(feed, last.asked_date, last.at.astimezone(feed.customer.zone).date())
+    for fetch in feed.fetches.exclude(asked_date=None)[:10]:
+        today = fetch.at.astimezone(feed.customer.zone).date()
+        # A partner's clock can be one day ahead of the customer's. More is somebody's slip.
+        if fetch.asked_date and (fetch.asked_date - today).days <= 1:
+            return too_early(feed, fetch.asked_date, today)
+    return None

@@ -1,12 +1,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from feeds.base.errors import Refused, suggest
-from feeds.base.settings import Json
+from feeds.actions.file_checks import Standard, standard_of
+from feeds.base.errors import Refused
 from feeds.definition.file import read_schema
-from feeds.engine.file_check import check_file
-from feeds.engine.validation import Validator
+from feeds.engine.report import Finding
 from feeds.management.base import FeedportCommand
+from feeds.management.database import prepare_database
 from feeds.partners import PARTNERS
 
 
@@ -19,35 +19,35 @@ class Command(FeedportCommand):
         against = parser.add_mutually_exclusive_group(required=True)
         against.add_argument("--schema", type=Path, metavar="FILE", help="a JSON Schema")
         against.add_argument("--as", dest="record_type", metavar="PARTNER/TYPE", help="such as eram/sales")
+        parser.add_argument("--strict", action="store_true", help="fail on warnings too, such as a wrong name")
 
     def run(self, options: Namespace) -> int:
-        validator = Validator(read_schema(options.schema) if options.schema else _schema_of(options.record_type))
-        return max([self._check(path, validator) for path in options.files])
+        if options.record_type and options.record_type.partition("/")[0] not in PARTNERS:
+            prepare_database()  # it may be a saved one
+        standard = Standard(read_schema(options.schema)) if options.schema else standard_of(options.record_type)
+        return max([self._check(path, standard, options.strict) for path in options.files])
 
-    def _check(self, path: Path, validator: Validator) -> int:
+    def _check(self, path: Path, standard: Standard, is_strict: bool) -> int:
         try:
-            report = check_file(path, validator)
+            checked = standard.check(path)
         except Refused as error:
             self.say(str(error))
             return 1
-        if not report.invalid:
+        report = checked.report
+        if report.invalid:
+            self.say(f"{path}: {report.invalid:,} of {report.records:,} records are not valid")
+        else:
             self.say(f"{path}: all {report.records:,} records are valid")
-            return 0
-        self.say(f"{path}: {report.invalid:,} of {report.records:,} records are not valid")
         for finding in report.findings:
-            self.say(
-                f"  {finding.field or 'the line'} {finding.cause}, {finding.count:,} time{'s' * (finding.count != 1)}"
-            )
-            for sample in finding.samples[:3]:
-                self.say(f"    line {sample.row}{f': {sample.value}' if sample.value else ''}")
-        return 1
+            self._show(finding)
+        for warning in checked.warnings:
+            self.say(f"  Warning: {warning}")
+        for finding in report.unknown:
+            self._show(finding, "Warning: ")
+        return int(bool(report.invalid or (is_strict and (checked.warnings or report.unknown))))
 
-
-def _schema_of(given: str) -> Json:
-    partner, _, name = given.partition("/")
-    if partner not in PARTNERS:
-        raise Refused(f"There is no partner '{partner}'.", suggest(partner, PARTNERS))
-    types = PARTNERS[partner].record_types
-    if name not in types:
-        raise Refused(f"{partner} has no record type '{name}'.", suggest(name, types))
-    return types[name].schema
+    def _show(self, finding: Finding, opening: str = "") -> None:
+        times = f"{finding.count:,} time{'s' * (finding.count != 1)}"
+        self.say(f"  {opening}{finding.field or 'the line'} {finding.cause}, {times}")
+        for sample in finding.samples[:3]:
+            self.say(f"    line {sample.row}{f': {sample.value}' if sample.value else ''}")

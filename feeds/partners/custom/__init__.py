@@ -19,9 +19,6 @@ class Custom(Partner):
         naming = VERSIONED_NAMING if correction == Correction.NEW_VERSION else self.naming
         return replace(self, correction=correction, naming=naming, part_size=route.part_size)
 
-    def name_problem(self, record_type: str, path: str) -> None:
-        return None
-
     def questions(self, feeds: Sequence[FeedFacts]) -> Iterator[str]:
         yield "Could you read the test files, and are their names and fields as you expect?"
         yield "Do you follow the correction rule in the hand-over, so that a corrected day is not counted twice?"

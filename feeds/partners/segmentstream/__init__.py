@@ -29,9 +29,6 @@ class SegmentStream(Partner):
     def name_problem(self, record_type: str, path: str) -> None:
         return None
 
-    def schedule(self, window: str) -> Json:
-        return {"run_at": "01:00"}  # the hour of its fetch is not published, so be ready early
-
     def notices(self, feed: FeedFacts) -> Iterator[str]:
         for document in feed.documents:
             if any(column.is_repeated for column in table.columns(document.schema)):

@@ -1,0 +1,157 @@
+"""A connection's own record types, and custom partners that are saved for other customers."""
+
+import json
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from feeds.actions import saved_partners
+from feeds.actions.actor import Actor, Right
+from feeds.actions.configure import save_connection
+from feeds.base.errors import Invalid, Refused
+from feeds.base.settings import Json, with_secrets
+from feeds.definition.sample_schema import propose_schema
+from feeds.definition.settings import ConnectionSettings
+from feeds.models import Connection, SavedPartner
+from feeds.views.access import back, button, page
+from feeds.views.forms import show_error
+
+CODE = {"class": "font-monospace", "spellcheck": "false"}
+
+
+class TypeForm(forms.Form):
+    name = forms.RegexField(
+        r"^[a-z0-9][a-z0-9_-]{0,62}\Z",
+        help_text="What `{type}` gives in file names, such as `order_lines`.",
+        error_messages={"invalid": "Use up to 63 lower-case letters, digits, '-' and '_'."},
+        strip=True,
+    )
+    samples = forms.CharField(
+        label="Sample records",
+        required=False,
+        widget=forms.Textarea(CODE | {"rows": "5"}),
+        help_text="If the partner gave you examples rather than a schema, paste them here. They are not stored.",
+    )
+    schema = forms.CharField(label="JSON Schema", required=False, widget=forms.Textarea(CODE | {"rows": "18"}))
+
+
+@page(Right.CONFIGURE)
+def edit_type(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    schemas, name = connection.settings.schemas, request.GET.get("name", "")
+    if name and name not in schemas:
+        raise Http404
+    form = TypeForm(request.POST or None, initial={"name": name, "schema": _as_text(schemas[name])} if name else {})
+    form.fields["name"].disabled = bool(name)
+    form.fields["name"].required = not (is_proposing := "propose" in request.POST)
+    is_proposed = False
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            if is_proposing or (given["samples"] and not given["schema"]):
+                form.data = {**request.POST.dict(), "schema": _as_text(_proposed(given["samples"]))}
+                is_proposed = True
+            elif not name and given["name"] in schemas:
+                raise Invalid((("name",), "This connection has a record type of that name."))
+            else:
+                _save_schemas(actor, connection, schemas | {given["name"]: _parsed(given["schema"])})
+                messages.success(request, f"Saved {given['name']}.")
+                return redirect(_origin(request, connection))
+        except Refused as error:
+            show_error(
+                form, error if isinstance(error, Invalid) and len(error.problems[0][0]) == 1 else Refused(str(error))
+            )
+    context = {
+        "form": form,
+        "connection": connection,
+        "is_proposed": is_proposed,
+        "cancel": _origin(request, connection),
+    }
+    return render(
+        request, "partners/record_type.html", context | {"title": f"Edit {name}" if name else "Add a record type"}
+    )
+
+
+def _as_text(schema: Json) -> str:
+    return json.dumps(schema, indent=2, ensure_ascii=False)
+
+
+def _proposed(samples: str) -> Json:
+    try:
+        return propose_schema(samples)
+    except Refused as error:
+        raise Invalid((("samples",), str(error))) from None
+
+
+def _parsed(text: str) -> Json:
+    try:
+        schema = json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise Invalid((("schema",), f"This is not JSON: {error}." if text else "Paste a schema, or samples.")) from None
+    if not isinstance(schema, dict) or not {"type", "properties", "$ref", "allOf", "anyOf", "oneOf"} & set(schema):
+        raise Invalid((("schema",), "This is not a JSON Schema. If it is a record, paste it under Sample records."))
+    return schema
+
+
+def _save_schemas(actor: Actor, connection: Connection, schemas: Json) -> None:
+    current = connection.settings_with_secrets()
+    changed = ConnectionSettings.parse(with_secrets(current.declared(), current.secrets()) | {"schemas": schemas})
+    save_connection(actor, connection.customer, connection.name, changed)
+
+
+def _origin(request: HttpRequest, connection: Connection) -> str:
+    origin = request.GET.get("next", "")
+    is_ours = origin.startswith("/") and url_has_allowed_host_and_scheme(origin, None)
+    return origin if is_ours else reverse("connection", args=[connection.pk])
+
+
+@button(Right.CONFIGURE)
+def remove_type(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    schemas, name = connection.settings.schemas, request.POST.get("name")
+    _save_schemas(actor, connection, {kept: schema for kept, schema in schemas.items() if kept != name})
+    return back(request, "The record type is removed.")
+
+
+class SaveForm(forms.Form):
+    name = forms.CharField(max_length=63, help_text="What staff choose it by, and what `saved:` names in a definition.")
+    replace = forms.BooleanField(required=False, label="Replace a saved partner of this name")
+
+
+@page(Right.CONFIGURE)
+def save_for_others(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    form = SaveForm(request.POST or None, initial={"name": connection.name})
+    if form.is_valid():
+        try:
+            saved = saved_partners.save_for_others(actor, connection, **form.cleaned_data)
+            messages.success(request, f"Saved. Other customers' custom partners can now start from {saved}.")
+            return redirect(_origin(request, connection))
+        except Refused as error:
+            show_error(form, error)
+    lede = "Its schemas, file names and rules are shared. Sources, mappings, the destination and credentials are not."
+    context = {"title": "Save for other customers", "lede": lede, "form": form, "cancel": _origin(request, connection)}
+    return render(request, "form_page.html", context)
+
+
+@button(Right.CONFIGURE)
+def use_saved(request: HttpRequest, actor: Actor, connection: Connection, saved_partner: SavedPartner) -> HttpResponse:
+    settings = saved_partners.as_saved(saved_partner, connection.settings_with_secrets())
+    save_connection(actor, connection.customer, connection.name, settings)
+    return back(request, f"This connection now has the record types, file names and rules of {saved_partner}.")
+
+
+@button(Right.CONFIGURE)
+def remove_saved(request: HttpRequest, actor: Actor, saved_partner: SavedPartner) -> HttpResponse:
+    saved_partners.remove_saved(actor, saved_partner)
+    return back(request, "Removed. Connections that started from it are as they were.")
+
+
+urlpatterns = [
+    path("connections/<int:connection>/record-type/", edit_type, name="edit_record_type"),
+    path("connections/<int:connection>/record-type/remove/", remove_type, name="remove_record_type"),
+    path("connections/<int:connection>/save-for-others/", save_for_others, name="save_for_others"),
+    path("connections/<int:connection>/start-from/<int:saved_partner>/", use_saved, name="use_saved"),
+    path("saved-partners/<int:saved_partner>/remove/", remove_saved, name="remove_saved"),
+]
