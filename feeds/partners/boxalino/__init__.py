@@ -97,6 +97,7 @@ PARTNER = Boxalino(
         "route",
         files="feeds.partners.boxalino.routes:Files",
         direct="feeds.partners.boxalino.routes:Direct",
+        bigquery="feeds.partners.boxalino.own_bigquery:OwnBigQuery",
     ),
     starters=STARTERS,
     naming=NAMING,
