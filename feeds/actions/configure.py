@@ -117,8 +117,8 @@ def _store_connection(actor: Actor, customer: Customer, name: str, settings: Con
 def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedSettings) -> Feed:
     actor.require(Right.CONFIGURE, connection.customer)
     earlier = connection.feeds.filter(name=name).first()
-    if earlier and earlier.window != settings.window and earlier.deliveries.exists():
-        raise Invalid((("window",), "A feed that has deliveries keeps its window. Make a new one."))
+    if earlier:
+        refuse_other_window(earlier, settings.window)
     before = earlier.declared if earlier else {}
     is_pulled = connection.settings.route.is_pulled
     if is_pulled and settings.every:
@@ -133,6 +133,11 @@ def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedS
         audit(actor, f"{_verb(created)} the feed", feed, feed.customer, list(differences(before, feed.declared)))
         _look_again(pk=feed.pk)
     return feed
+
+
+def refuse_other_window(feed: Feed, window: str) -> None:
+    if feed.window != window and feed.deliveries.exists():
+        raise Invalid((("window",), "A feed that has deliveries keeps its window. Make a new one."))
 
 
 def _look_again(**which: object) -> None:

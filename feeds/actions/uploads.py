@@ -30,6 +30,14 @@ def upload(actor: Actor, customer: Customer, name: str, content: IO[bytes]) -> U
     return kept
 
 
+def remove(actor: Actor, kept: Upload) -> None:
+    actor.require(Right.CONFIGURE, kept.customer)
+    inbox(kept.customer).delete([kept.name])
+    with transaction.atomic():
+        audit(actor, "removed the upload", kept.name, kept.customer)
+        Upload.objects.filter(pk=kept.pk).delete()
+
+
 def _check_name(name: str) -> None:
     try:
         check_relative_path(name)

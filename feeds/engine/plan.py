@@ -72,6 +72,6 @@ class Plan:
         columns = tuple({column_key(column): column for column, _ in self._uses()}.values())
         keys = self.mapping.keys if self.places_whole_records else []
         key_columns = tuple(key.plain_column for key in keys if key.plain_column)
-        # A source cannot tell which rows belong together when that takes an expression.
-        time_column = self.time.plain_column if self.time and len(key_columns) == len(keys) else None
+        # A key that is an expression only splits what the columns gather. Alone, it tells a source nothing.
+        time_column = self.time.plain_column if self.time and (key_columns or not keys) else None
         return Request(columns, self.zone, self.window, time_column, key_columns)

@@ -312,6 +312,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Draft",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.SlugField(max_length=63)),
+                ("sketched", feeds.models.fields.OrderedJSONField()),
+                ("base", feeds.models.fields.OrderedJSONField(null=True)),
+                ("edited_at", models.DateTimeField(auto_now=True)),
+                ("edited_by", models.CharField(blank=True, max_length=254)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="drafts", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
             name="Erasure",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -862,6 +888,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 condition=models.Q(("is_open", True)), fields=("delivery", "kind"), name="one_open_alert_of_a_kind"
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="draft",
+            constraint=models.UniqueConstraint(fields=("connection", "name"), name="one_draft_of_a_name"),
         ),
         migrations.AddIndex(
             model_name="fetch",

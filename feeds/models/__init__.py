@@ -8,6 +8,7 @@ from feeds.models.connections import Connection, Feed, Stage, Version
 from feeds.models.credentials import Credential
 from feeds.models.customers import Customer
 from feeds.models.deliveries import Delivery, DeliveryStatus
+from feeds.models.drafts import Draft
 from feeds.models.erasures import Erasure, Trace
 from feeds.models.machinery import ChoreTurn, Heartbeat
 from feeds.models.pulls import Fetch, PullKey
@@ -33,6 +34,7 @@ __all__ = [
     "Customer",
     "Delivery",
     "DeliveryStatus",
+    "Draft",
     "Erasure",
     "Event",
     "Feed",

@@ -11,6 +11,7 @@ AREAS = [
     "erasure",
     "feeds",
     "file_check",
+    "onboarding",
     "pull",
     "record_types",
     "retiring",

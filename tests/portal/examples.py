@@ -1,8 +1,12 @@
 """A value for each part of a URL. Every row belongs to the customer `shop`."""
 
+import io
+
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
+from feeds.actions.drafts import open_feed
 from feeds.actions.erasure.asking import erase_person
+from feeds.actions.uploads import upload
 from feeds.models import Alert, Backfill, PullKey, SavedPartner, Source
 from portal.accounts.models import User
 from tests.support.servers import free_port
@@ -29,6 +33,8 @@ def make_examples(shop):
         "customer": shop.customer.pk,
         "source": Source.objects.get(customer=shop.customer).pk,
         "connection": shop.connection.pk,
+        "draft": open_feed(COMMAND_LINE, shop.feed).pk,
+        "upload": upload(COMMAND_LINE, shop.customer, "spare.csv", io.BytesIO(b"a\n")).pk,
         "feed": shop.feed.pk,
         "version": run.version_id,
         "delivery": run.delivery_id,

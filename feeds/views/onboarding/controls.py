@@ -1,0 +1,116 @@
+"""Reads the controls that `tree.py` draws back into a mapping."""
+
+import json
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import QueryDict
+
+from feeds.base.errors import Refused
+from feeds.definition.drafting.conditions import TESTS, Condition, quote_name
+from feeds.definition.drafting.helpers import Helper
+from feeds.definition.drafting.sketch import Slot, empty_slot
+from feeds.engine.steps import HELPERS
+from feeds.views.onboarding.tree import CHOICE, COLUMN, TAKES, Row, as_typed
+
+
+def find_row(record: Row, at: str) -> Row:
+    found = next((row for row in record.walk() if row.at == at), None)
+    if not found:
+        raise Refused("That field has been removed meanwhile.")
+    return found
+
+
+def read_field(row: Row, data: QueryDict) -> None:
+    slot = row.slot
+    slot.where = read_conditions(data, row)
+    if data.get("repeat", row.repeat) != row.repeat:
+        _change_repeat(row, data.get("repeat"))  # the other controls were about the form that it had before
+        return
+    if row.repeat == "keys":
+        slot.each = read_keys(data, slot.keys)
+    if "then_name" in data:
+        slot.then = _read_helpers(data, slot.then)
+    if "pick" in data:
+        read_pick(slot, data.get("pick", ""), data.get("text", ""))
+    if (take := data.get("take")) in TAKES:
+        slot.take = take or None  # type: ignore[assignment]
+    if "add_item" in data and slot.origin == "items":
+        slot.items.append(slot.items[-1].model_copy(deep=True) if slot.items else empty_slot(row.inner.item))
+
+
+def _change_repeat(row: Row, repeat: str | None) -> None:
+    slot, was = row.slot, row.repeat
+    if repeat == "items":
+        first = (
+            slot.model_copy(update={"each": None, "where": [], "items": []})
+            if was != "one"
+            else empty_slot(row.shape.item)
+        )
+        slot.origin, slot.each, slot.items = "items", None, slot.items or [first]
+        return
+    slot.each = "row" if repeat == "row" else [] if repeat == "keys" else None
+    if was == "items" or (row.shape.types and "one" in (was, repeat)):
+        slot.origin, slot.text = "" if repeat == "one" else empty_slot(row.shape.item).origin, ""
+
+
+def read_pick(slot: Slot, pick: str, text: str) -> Slot:
+    origin: Any = pick
+    if pick.startswith(COLUMN):
+        slot.origin, slot.text = "column", pick.removeprefix(COLUMN)
+    elif pick.startswith(CHOICE):
+        slot.origin, slot.text = "value", _constant(pick.removeprefix(CHOICE))
+    elif pick not in ("", "value", "sql", "fields", "items"):
+        raise BadRequest
+    elif pick != slot.origin:
+        slot.origin, slot.text = origin, quote_name(slot.column) if pick == "sql" and slot.column else ""
+    elif _typed(text) != as_typed(slot.text):  # a number that nobody touched stays a number
+        slot.text = _typed(text)
+    return slot
+
+
+def read_keys(data: QueryDict, before: list[Slot]) -> list[Slot]:
+    given = zip(data.getlist("key_pick"), data.getlist("key_text"), [*before, Slot()], strict=False)
+    return [read_pick(key, pick, text) for pick, text, key in given if pick]
+
+
+def read_conditions(data: QueryDict, row: Row) -> list[Condition]:
+    given = zip(data.getlist("if_pick"), data.getlist("if_test"), data.getlist("if_text"), strict=False)
+    conditions = []
+    for (pick, test, text), old in zip(given, [*row.slot.where, Condition()], strict=False):
+        if pick == "sql":
+            conditions.append(
+                Condition(sql=_typed(text) if old.sql is not None else old.written(row.document.columns) or "")
+            )
+        elif pick.startswith(COLUMN) and test in TESTS:
+            new = Condition(column=pick.removeprefix(COLUMN), test=test, value=text if old.sql is None else "")
+            conditions.append(old if new == old.model_copy(update={"original": None}) else new)
+    return conditions
+
+
+def _read_helpers(data: QueryDict, before: list[Helper]) -> list[Helper]:
+    given = (data.getlist(f"then_{part}") for part in ("name", "value", "option"))
+    helpers = []
+    for name, value, option, old in zip(*given, [*before, Helper()], strict=False):
+        new = (
+            Helper(name=name, value=_typed(value), option=option)
+            if name == old.name
+            else Helper(name=name, option=" " * (name == "join"))
+        )
+        if name in HELPERS:
+            helpers.append(old if new == old.model_copy(update={"original": None}) else new)
+    return helpers
+
+
+def _typed(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _constant(text: str) -> str | int | float:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        raise BadRequest from None
+    if not isinstance(value, str | int | float):
+        raise BadRequest
+    return value

@@ -1,0 +1,269 @@
+"""Step 4: the mapping editor. Each change is kept in the draft at once, and tells the preview to load again."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+
+from feeds.actions import drafts, sampling, starting
+from feeds.actions.actor import Actor, Right
+from feeds.actions.progress import Step
+from feeds.base.errors import Refused
+from feeds.definition.drafting import outline
+from feeds.definition.drafting.refunds import Refunds
+from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
+from feeds.engine.shape import Shape
+from feeds.models import Connection, Draft, Feed, Source
+from feeds.views.access import button, page
+from feeds.views.onboarding import controls, records
+from feeds.views.onboarding.schedule import WINDOWS
+from feeds.views.onboarding.steps import frame
+from feeds.views.onboarding.tree import EXPRESSION, Row, kind_of, options
+
+SHOWN_RESULTS = 30
+DAY_TAKES = {
+    "min": "Keep each record whole, on its first day",
+    "max": "Keep each record whole, on its last day",
+    "": "Each row on its own day",
+}
+CHANGED = {"HX-Trigger": "mapping-changed"}
+
+
+class Editor:
+    """One document of a draft, with all that its templates need."""
+
+    def __init__(self, request: HttpRequest, draft: Draft, sketch: Sketch) -> None:
+        self.draft, self.sketch, self.profile = draft, sketch, draft.connection.profile
+        self.document = sketch.document(request.GET.get("document"))
+        self.query = f"?document={self.document.type}"
+        self.window = WINDOWS[sketch.window]
+
+    @property
+    def record(self) -> Row:
+        return Row.of_record(self.document, Shape(self.document.schema_for(self.profile)))
+
+    @property
+    def refunds(self) -> Refunds:
+        return Refunds(self.sketch, self.document, self.profile)
+
+    @property
+    def time(self) -> Slot | None:
+        """What places a row in the feed's window."""
+        if self.profile.is_companion(self.document.type):
+            return None
+        return {"day": self.document.day, "changes": self.document.changed}.get(self.sketch.window)
+
+    @property
+    def time_pick(self) -> object:
+        return self.time and self.record.pick_of(
+            self.time, "time", "The column of times", [("", "Choose…")], [EXPRESSION]
+        )
+
+    @property
+    def day_takes(self) -> object:
+        is_asked = self.sketch.window == "day" and self.document.keys
+        return is_asked and options(self.document.day.take or "", ("", DAY_TAKES.items()))
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(Source.objects.filter(customer=self.draft.customer, retired_at=None))
+
+    @property
+    def record_type(self) -> object:
+        return self.profile.record_types.get(self.document.type)
+
+    @property
+    def controls(self) -> object:
+        return self.record.controls, self.document.source, self.time and self.time.origin, self.refunds.answer
+
+    def render(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
+        html = render_to_string(f"onboarding/mapping/{template}.html", {"editor": self, **context}, request)
+        return HttpResponse(html, headers=CHANGED if request.method == "POST" else None)
+
+
+@page(Right.CONFIGURE)
+def mappings(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    """The connection's unfinished mapping, or else that of its first feed."""
+    if draft := connection.drafts.exclude(edited_by="").first():
+        return redirect("draft", draft.pk)
+    feed = connection.feeds.filter(retired_at=None).first()
+    return redirect("edit_mapping", feed.pk) if feed else redirect("new_feed", connection.pk)
+
+
+@page(Right.CONFIGURE)
+def edit_mapping(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
+    try:
+        draft = drafts.open_feed(actor, feed)
+    except Refused as error:
+        messages.error(request, str(error))
+        return redirect("feed", feed.pk)
+    return redirect(reverse("draft", args=[draft.pk], query=request.GET))
+
+
+@page(Right.CONFIGURE)
+def draft_page(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
+    try:
+        drafts.refresh_columns(actor, draft, draft.sketch.document(request.GET.get("document")))
+    except Refused:
+        return redirect("draft", draft.pk)
+    if field := request.GET.get("field"):
+        _show_field(request, actor, draft, field)
+    editor, feed, connection = Editor(request, draft, draft.sketch), drafts.feed_of(draft), draft.connection
+    context = {
+        "editor": editor,
+        "feed": feed,
+        "is_overtaken": drafts.is_overtaken(draft, feed),
+        "other_feeds": connection.feeds.filter(retired_at=None).exclude(name=draft.name),
+        "other_drafts": connection.drafts.filter(base=None).exclude(pk=draft.pk),
+    }
+    return render(request, "onboarding/mapping/page.html", frame(connection, Step.MAPPING) | context)
+
+
+def _show_field(request: HttpRequest, actor: Actor, draft: Draft, field: str) -> None:
+    """A finding may be about a field of the schema that the editor does not show yet."""
+    names = tuple(field.replace("[]", "").split("."))
+    with suppress(Refused), drafts.editing(actor, draft, is_edit=False) as sketch:
+        record = Editor(request, draft, sketch).record
+        if any(known.names == names for known in outline.search(record.slot, record.inner, " ".join(names))):
+            outline.add_field(record.slot, record.inner, names, "", {}, record.has_rows)
+
+
+@button(Right.CONFIGURE)
+def change_field(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
+    at = request.POST.get("at", "")
+    with drafts.editing(actor, draft) as sketch:
+        editor = Editor(request, draft, sketch)
+        row = controls.find_row(editor.record, at)
+        before = row.controls
+        if "remove" in request.POST and row.steps:
+            at = json.dumps(row.steps[:-1])
+            parent, step = controls.find_row(editor.record, at).slot, row.steps[-1]
+            parent.items.pop(step) if isinstance(step, int) else parent.fields.pop(step)
+        elif "add" in request.POST:
+            names = _names(request.POST.get("add", ""))
+            outline.add_field(row.slot, row.inner, names, row.name, row.document.columns, row.has_rows_inside)
+        elif row.steps:
+            controls.read_field(row, request.POST)
+        drafts.lay_out(draft.connection, editor.document)
+    row = controls.find_row(editor.record, at)
+    if row.controls == before and not {"remove", "add"} & set(request.POST):
+        return HttpResponse(status=204, headers=CHANGED)
+    added = [*row.steps, *_names(request.POST.get("add", ""))] if "add" in request.POST else None
+    focus = next((one.id for one in row.walk() if list(one.steps) == added), row.id if "remove" in request.POST else "")
+    response = editor.render(
+        request, "field" if row.steps else "fields", row=row, focus=focus, opened=row.id * ("more" in request.POST)
+    )
+    response["HX-Retarget"], response["HX-Reswap"] = f"#{row.id}", "outerHTML"
+    return response
+
+
+def _names(given: str) -> list[str]:
+    with suppress(ValueError):
+        names = json.loads(given)
+        if isinstance(names, list) and names and all(isinstance(name, str) for name in names):
+            return names
+    raise Refused("Choose a field to add.")
+
+
+@button(Right.CONFIGURE)
+def change_rows(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
+    """The source, the grouping, the day and the filter."""
+    data, present = request.POST, draft.sketch.document(request.GET.get("document"))
+    source = data.get("source", present.source)
+    columns = present.columns if source == present.source else sampling.columns_of(actor, draft.customer, source)
+    with drafts.editing(actor, draft) as sketch:
+        editor = Editor(request, draft, sketch)
+        before, document = editor.controls, editor.document
+        _read_rows(editor, document, data)
+        if source != document.source:
+            document.source, document.columns = source, columns
+            starting.suggest(draft.connection, sketch, document)
+    return HttpResponse(status=204, headers=CHANGED) if editor.controls == before else editor.render(request, "editor")
+
+
+def _read_rows(editor: Editor, document: DocumentSketch, data: Any) -> None:
+    if editor.time and "time_pick" in data:
+        controls.read_pick(editor.time, data["time_pick"], data.get("time_text", ""))
+    if (take := data.get("day_take")) in DAY_TAKES:
+        document.day.take = take or None
+    if "key_pick" in data:
+        document.group_by(controls.read_keys(data, [key.model_copy() for key in document.keys]))
+        document.where = controls.read_conditions(data, editor.record)
+
+
+@button(Right.CONFIGURE)
+def answer_refunds(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
+    with drafts.editing(actor, draft) as sketch:
+        editor = Editor(request, draft, sketch)
+        if "answer" in request.POST:
+            editor.refunds.choose(request.POST.get("answer", ""), request.POST.get("column"))
+        else:
+            editor.document.refund_column = request.POST.get("column", "")
+        for document in sketch.documents:
+            drafts.lay_out(draft.connection, document)
+    return editor.render(request, "editor")
+
+
+@page(Right.CONFIGURE)
+def search_fields(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
+    try:
+        editor = Editor(request, draft, draft.sketch)
+        row = controls.find_row(editor.record, request.GET.get("at", "[]"))
+    except Refused:
+        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+    words = request.GET.get("words", "").strip()
+    found = outline.search(row.slot, row.inner, words)
+    results = [
+        (".".join(one.names), json.dumps(one.names), kind_of(one.shape), one.description)
+        for one in found[:SHOWN_RESULTS]
+    ]
+    is_new = words and words not in row.inner.names and words not in row.slot.fields
+    own = json.dumps([words]) if is_new and row.inner.first("additionalProperties") is not False else ""
+    return editor.render(
+        request, "results", row=row, results=results, more=len(found) - len(results), words=words, own=own
+    )
+
+
+@page(Right.CONFIGURE)
+def preview(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
+    try:
+        editor = Editor(request, draft, draft.sketch)
+    except Refused:
+        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+    document = editor.document
+    if not document.written(document.columns):
+        return editor.render(request, "preview", notes="{}")
+    made = sampling.preview(actor, draft.connection, editor.sketch.window, document)
+    kind, _, number = request.GET.get("show", "").partition(":")
+    kind = "rejected" if made.rejected and (kind == "rejected" or not made.valid) else "valid"
+    among = made.rejected if kind == "rejected" else made.valid
+    at = int(number) % len(among) if among and number.isdecimal() and len(number) < 5 else 0
+    record = records.parse(among[at].line) if among else {}
+    notes = {path: {"value": value} for path, value in records.first_values(record)}
+    notes |= {
+        one.field: {"problem": f"{one.cause.replace('`', '').capitalize()} ({one.count:,})"}
+        for one in reversed(made.findings)
+    }
+    notes |= {path: {"problem": text} for path, text in made.errors.items()}
+    context = {"made": made, "kind": kind, "notes": json.dumps(notes), "record": records.pretty(record)}
+    if among:
+        pages = {"at": at, "count": len(among), "before": (at - 1) % len(among), "after": at + 1}
+        context |= pages | {"problems": among[at].problems}
+    return editor.render(request, "preview", **context)
+
+
+urlpatterns = [
+    path("connections/<int:connection>/mapping/", mappings, name="mappings"),
+    path("feeds/<int:feed>/mapping/", edit_mapping, name="edit_mapping"),
+    path("drafts/<int:draft>/", draft_page, name="draft"),
+    path("drafts/<int:draft>/field/", change_field, name="change_field"),
+    path("drafts/<int:draft>/rows/", change_rows, name="change_rows"),
+    path("drafts/<int:draft>/refunds/", answer_refunds, name="answer_refunds"),
+    path("drafts/<int:draft>/search/", search_fields, name="search_fields"),
+    path("drafts/<int:draft>/preview/", preview, name="preview_mapping"),
+]

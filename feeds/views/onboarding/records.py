@@ -1,0 +1,59 @@
+"""A record as the preview shows it. Numbers keep the very digits that will be sent."""
+
+import json
+from collections.abc import Iterator
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from feeds.engine.mapping import field_path
+
+SHOWN_ITEMS = 25
+SHOWN_LENGTH = 2000
+
+
+class Number(str):
+    pass
+
+
+def parse(line: str) -> object:
+    """The text itself, if it was too long to be kept whole."""
+    try:
+        return json.loads(line, parse_float=Number, parse_int=Number)
+    except ValueError:
+        return Number(line)
+
+
+def first_values(value: object, path: str = "") -> Iterator[tuple[str, str]]:
+    """Each field's path, with its value. A list gives those of its first item."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from first_values(inner, field_path(path, name))
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        yield from first_values(value[0], f"{path}[]")
+    else:
+        yield path, _text(value)[:120]
+
+
+def pretty(value: object, indent: str = "") -> SafeString:
+    deeper = indent + "  "
+    if isinstance(value, dict):
+        lines = [
+            format_html('<span class="key">{}</span>: {}', _text(name), pretty(inner, deeper))
+            for name, inner in value.items()
+        ]
+    elif isinstance(value, list):
+        lines = [pretty(item, deeper) for item in value[:SHOWN_ITEMS]]
+        lines += [escape(f"… and {len(value) - SHOWN_ITEMS:,} more")] * (len(value) > SHOWN_ITEMS)
+    else:
+        return format_html('<span class="{}">{}</span>', "text" if type(value) is str else "figure", _text(value))
+    start, end = "{}" if isinstance(value, dict) else "[]"
+    body = ",\n".join(deeper + line for line in lines)
+    return mark_safe(f"{start}\n{body}\n{indent}{end}" if lines else start + end)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_text, value[:SHOWN_ITEMS]))}]"
+    text = value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"

@@ -1,0 +1,166 @@
+"""Step 3: choosing a source, and its settings and files. With `?connection=`, these pages lead on to a new feed."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path, reverse
+
+from feeds.actions import configure, sampling, starting, uploads
+from feeds.actions.actor import Actor, Right
+from feeds.actions.progress import Step
+from feeds.actions.storage import inbox
+from feeds.base.errors import Refused
+from feeds.models import Connection, Customer, Feed, Source, Upload
+from feeds.sources import SOURCES
+from feeds.views.access import back, button, page
+from feeds.views.forms import show_error
+from feeds.views.onboarding.fields import NameField
+from feeds.views.onboarding.kinds import KindForm
+from feeds.views.onboarding.steps import frame, say_saved
+
+SHOWN_UPLOADS = 8
+SQLITE_ENDINGS = (".sqlite", ".sqlite3", ".db")
+
+
+class NameForm(forms.Form):
+    name = NameField(help_text="Lower-case letters, digits, '-' and '_', such as `orders`.")
+
+    def __init__(self, customer: Customer, data: Any) -> None:
+        super().__init__(data)
+        self._customer = customer
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if Source.objects.filter(customer=self._customer, name=name).exists():
+            raise forms.ValidationError("The customer has a source of this name already.")
+        return name
+
+
+def connection_of(request: HttpRequest, customer: Customer) -> Connection | None:
+    given = request.GET.get("connection", "")
+    return get_object_or_404(Connection, customer=customer, pk=given) if given.isdecimal() else None
+
+
+def _frame(customer: Customer, connection: Connection | None) -> dict[str, object]:
+    if not connection:
+        return {"customer": customer, "query": "?"}
+    return frame(connection, Step.SOURCE) | {"query": f"?connection={connection.pk}"}
+
+
+def _to_source(source: Source, connection: Connection | None) -> HttpResponse:
+    return redirect(
+        reverse("edit_source", args=[source.pk], query={"connection": connection.pk} if connection else None)
+    )
+
+
+def _choose(request: HttpRequest, customer: Customer, connection: Connection | None) -> HttpResponse:
+    context = {
+        "sources": Source.objects.filter(customer=customer, retired_at=None) if connection else [],
+        "drafts": connection.drafts.filter(base=None) if connection else [],
+        "kinds": {kind: SOURCES[kind].title for kind in SOURCES},
+    }
+    return render(request, "onboarding/choose_source.html", _frame(customer, connection) | context)
+
+
+@page(Right.CONFIGURE)
+def new_feed(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    return _choose(request, connection.customer, connection)
+
+
+@page(Right.CONFIGURE)
+def new_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
+    connection = connection_of(request, customer)
+    if "source" not in request.GET:
+        return _choose(request, customer, connection)
+    kind, naming = KindForm(request, "source", SOURCES, None), NameForm(customer, request.POST or None)
+    if "path" in request.GET and "path" in kind.form.fields:
+        kind.form.initial["path"] = request.GET["path"]
+        naming.initial["name"] = starting.free_source_name(customer, PurePosixPath(request.GET["path"]).name)
+    if all([naming.is_valid(), kind.form.is_valid()]):
+        try:
+            source = configure.save_source(actor, customer, naming.cleaned_data["name"], kind.form.settings)
+            return _to_source(source, connection)
+        except Refused as error:
+            show_error(kind.form, error)
+    context = {"kind": kind, "naming": naming, "title": SOURCES[kind.kind].title}
+    return render(request, "onboarding/new_source.html", _frame(customer, connection) | context)
+
+
+@button(Right.CONFIGURE)
+def upload_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
+    """Files become a source that reads their whole folder, so that the next day's can join them."""
+    if not (files := request.FILES.getlist("files")):
+        raise Refused("Choose a file.")
+    first = files[0].name or ""
+    name = starting.free_source_name(customer, first)
+    stored = starting.upload_files(actor, customer, name, files)
+    if first.lower().endswith(SQLITE_ENDINGS):
+        query = request.GET.dict() | {"source": "sqlite", "path": stored[0]}
+        return redirect(reverse("new_source", args=[customer.pk], query=query))
+    source = configure.save_source(actor, customer, name, SOURCES.build({"kind": "files", "path": f"{name}/*"}))
+    return _to_source(source, connection_of(request, customer))
+
+
+@page(Right.CONFIGURE)
+def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpResponse:
+    customer, connection = source.customer, connection_of(request, source.customer)
+    kind = KindForm(request, "source", SOURCES, source.settings_with_secrets())
+    if kind.form.is_valid():
+        try:
+            configure.save_source(actor, customer, source.name, kind.form.settings)
+            sampling.forget(customer)
+            say_saved(request, customer)
+            return _to_source(source, connection)
+        except Refused as error:
+            show_error(kind.form, error)
+    live = (
+        Feed.current()
+        .filter(customer=customer, connection__went_live_at__isnull=False)
+        .select_related("latest", "connection")
+    )
+    readers = [
+        f"{feed.connection.name}/{feed.name}"
+        for feed in live
+        if feed.latest and source.name in feed.latest.declared["sources"]
+    ]
+    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": readers}
+    if (folder := starting.upload_folder(source)) is not None:
+        files = Upload.objects.filter(customer=customer, name__startswith=folder).order_by("-uploaded_at")
+        context |= {"inbox": f"{inbox(customer)}/{folder}", "uploads": files[:SHOWN_UPLOADS]}
+    return render(request, "onboarding/source.html", _frame(customer, connection) | context)
+
+
+@button(Right.CONFIGURE)
+def upload_more(request: HttpRequest, actor: Actor, source: Source) -> HttpResponse:
+    folder, files = starting.upload_folder(source), request.FILES.getlist("files")
+    if folder is None or not files:
+        raise Refused("Choose a file." if not files else "This source reads no folder of the inbox.")
+    names = starting.upload_files(actor, source.customer, folder, files)
+    return back(request, f"Uploaded {', '.join(names)}. The source reads {source.declared['path']}.")
+
+
+@button(Right.CONFIGURE)
+def remove_upload(request: HttpRequest, actor: Actor, upload: Upload) -> HttpResponse:
+    uploads.remove(actor, upload)
+    sampling.forget(upload.customer)
+    return back(request, f"Removed {upload.name}.")
+
+
+@button(Right.CONFIGURE)
+def read_again(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
+    sampling.forget(customer)
+    return back(request)
+
+
+urlpatterns = [
+    path("connections/<int:connection>/feeds/new/", new_feed, name="new_feed"),
+    path("customers/<int:customer>/sources/new/", new_source, name="new_source"),
+    path("customers/<int:customer>/sources/upload/", upload_source, name="upload_source"),
+    path("customers/<int:customer>/sources/read-again/", read_again, name="read_again"),
+    path("sources/<int:source>/", edit_source, name="edit_source"),
+    path("sources/<int:source>/upload/", upload_more, name="upload_more"),
+    path("uploads/<int:upload>/remove/", remove_upload, name="remove_upload"),
+]

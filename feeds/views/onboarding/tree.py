@@ -1,0 +1,299 @@
+"""A mapping as the editor draws it: a row for each field, with its controls."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+
+from feeds.definition.drafting.conditions import TESTS, Condition
+from feeds.definition.drafting.helpers import Helper
+from feeds.definition.drafting.outline import has_rows_within
+from feeds.definition.drafting.sketch import DocumentSketch, Slot, Steps, content_shape, is_list, is_object
+from feeds.engine.mapping import field_path
+from feeds.engine.shape import Shape
+from feeds.engine.steps import HELPERS
+
+Choices = list[tuple[str, str]]
+COLUMN, CHOICE = "column:", "choice:"
+EXPRESSION = ("sql", "An expression…")
+TAKES = {
+    "": "All must agree",
+    "first": "Take the first",
+    "last": "Take the last",
+    "min": "Take the least",
+    "max": "Take the greatest",
+    "sum": "Add them up",
+    "count": "Count them",
+}
+TIME_TAKES = {"min": "Take the earliest", "max": "Take the latest"}
+KINDS = {"string": "text", "integer": "whole number", "boolean": "yes or no", "array": "list", "object": "group"}
+FORMATS = {"date-time": "date and time", "date": "date"}
+UNLISTED = {"keep": "Keep other values", "empty": "Leave others empty", "reject": "Reject other values"}
+HINTS = {
+    "default": ("The value to use", ""),
+    "split": ("Split at, such as |", "Part: 1 is the first"),
+    "join": ("", "Text between them"),
+    "round": ("Decimal places", ""),
+}
+MAX_CHOICES = 50
+
+
+def options(selected: str, *groups: tuple[str, Iterable[tuple[str, str]]]) -> SafeString:
+    """Written here, since a template would take too long over a hundred columns in each of a hundred rows."""
+    written = []
+    for title, choices in groups:
+        inner = "".join(
+            f'<option value="{escape(key)}"{" selected" * (key == selected)}>{escape(label)}</option>'
+            for key, label in choices
+        )
+        written.append(f'<optgroup label="{escape(title)}">{inner}</optgroup>' if title and inner else inner)
+    return mark_safe("".join(written))
+
+
+def kind_of(shape: Shape) -> str:
+    return FORMATS.get(shape.format or "") or " or ".join(sorted(KINDS.get(name, name) for name in shape.types))
+
+
+def as_typed(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A list to choose from, and a box where the choice needs text."""
+
+    id: str
+    label: str
+    options: SafeString
+    text: str | None
+    is_expression: bool
+
+
+@dataclass(frozen=True)
+class Filter:
+    id: str
+    condition: Condition
+    columns: SafeString
+    tests: SafeString
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    id: str
+    helper: Helper
+    names: SafeString
+    columns: SafeString
+    unlisted: SafeString
+    value_hint: str
+    option_hint: str
+
+
+@dataclass(frozen=True)
+class Row:
+    document: DocumentSketch
+    slot: Slot
+    shape: Shape
+    steps: Steps = ()
+    name: str = ""
+    path: str = ""
+    is_required: bool = False
+    has_rows: bool = False  # whether its place is made of several rows
+
+    @classmethod
+    def of_record(cls, document: DocumentSketch, shape: Shape) -> "Row":
+        return cls(document, document, shape, has_rows=bool(document.keys))
+
+    @cached_property
+    def at(self) -> str:
+        return json.dumps(self.steps)
+
+    @cached_property
+    def id(self) -> str:
+        return f"f{sha256(self.at.encode()).hexdigest()[:10]}"
+
+    @cached_property
+    def inner(self) -> Shape:
+        return content_shape(self.slot, self.shape) if self.steps else self.shape
+
+    @property
+    def has_rows_inside(self) -> bool:
+        return has_rows_within(self.slot, self.has_rows)
+
+    @cached_property
+    def children(self) -> list["Row"]:
+        """Required fields first."""
+        slot, inner = self.slot, self.inner
+        path = f"{self.path}[]" if self.steps and slot.each is not None else self.path
+
+        def child(step: str | int, name: str, shape: Shape, path: str) -> Row:
+            is_required = step in inner.required
+            return Row(
+                self.document,
+                slot.child(step),
+                shape,
+                (*self.steps, step),
+                name,
+                path,
+                is_required,
+                self.has_rows_inside,
+            )
+
+        if slot.origin == "items":
+            return [child(at, f"item {at + 1}", inner.item, f"{path}[]") for at in range(len(slot.items))]
+        names = sorted(slot.fields, key=lambda name: name not in inner.required) if slot.origin == "fields" else []
+        return [child(name, name, inner.field(name), field_path(path, name)) for name in names]
+
+    def walk(self) -> Iterator["Row"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self.shape)
+
+    @property
+    def description(self) -> str:
+        return str(self.shape.first("description") or "")
+
+    @property
+    def example(self) -> str:
+        examples = self.shape.first("examples")
+        return as_typed(examples[0])[:80] if isinstance(examples, list) and examples else ""
+
+    @property
+    def is_group(self) -> bool:
+        return self.slot.origin in ("fields", "items")
+
+    @property
+    def has_more_fields(self) -> bool:
+        return self.slot.origin == "fields" and (
+            not self.inner.names or not set(self.inner.names) <= set(self.slot.fields)
+        )
+
+    @property
+    def repeat(self) -> str:
+        if self.slot.each is None:
+            return "items" if self.slot.origin == "items" else "one"
+        return "row" if self.slot.each == "row" else "keys"
+
+    @property
+    def is_list(self) -> bool:
+        return is_list(self.shape) or self.repeat != "one"
+
+    @property
+    def repeats(self) -> SafeString | None:
+        if self.shape.types and not self.is_list:
+            return None
+        choices = {
+            "row": "One item for each row",
+            "keys": "One item for each value of…",
+            "items": "A fixed list of items",
+            "one": "A column that holds the whole list" if is_list(self.shape) else "One value, not a list",
+        }
+        return options(self.repeat, ("", choices.items()))
+
+    @property
+    def constants(self) -> Choices:
+        """The values that the schema allows, where it lists them."""
+        listed = (
+            [True, False]
+            if self.inner.types == {"boolean"}
+            else self.inner.first("enum") or [self.inner.first("const")]
+        )
+        allowed = [value for value in listed[:MAX_CHOICES] if isinstance(value, str | int | float)]
+        return [(CHOICE + json.dumps(value), f"Always {as_typed(value)}") for value in allowed]
+
+    @property
+    def pick(self) -> Pick | None:
+        if self.repeat == "items":
+            return None
+        first = [("", "Choose…" if self.is_required else "Not sent")]
+        if self.slot.origin == "fields" or is_object(self.inner) or not self.inner.types:
+            first.append(("fields", "Fields of its own"))
+        if self.slot.origin == "items":
+            first.append(("items", "A fixed list of items"))
+        others = [*self.constants, ("value", "A constant…"), EXPRESSION]
+        return self.pick_of(self.slot, "pick", f"Where {self.path} comes from", first, others)
+
+    def pick_of(self, slot: Slot, name: str, label: str, first: Choices, others: Choices) -> Pick:
+        selected = COLUMN + slot.column if slot.column else slot.origin
+        if slot.origin == "value" and (choice := CHOICE + json.dumps(slot.text)) in dict(others):
+            selected = choice
+        text = as_typed(slot.text) if selected in ("value", "sql") else None
+        written = options(selected, ("", first), ("Columns", self._columns(slot.column)), ("Other", others))
+        return Pick(f"{self.id}-{name}", label, written, text, selected == "sql")
+
+    def _columns(self, chosen: str | None) -> Choices:
+        """A definition may spell a column in another case, or name one that has gone. It must stay chosen."""
+        columns = self.document.columns
+        return [(COLUMN + name, name) for name in [*columns, *([chosen] if chosen and chosen not in columns else [])]]
+
+    @property
+    def keys(self) -> list[Pick]:
+        """With a spare one, by which a key is added."""
+        picks = []
+        for at, key in enumerate([*self.slot.keys, Slot()]):
+            none = "Choose a column…" if self.steps else "Each row"
+            first = [("", none if not at and len(self.slot.keys) < 2 else "Remove" if key.origin else "And of…")]
+            picks.append(
+                self.pick_of(
+                    key, f"key{at}", f"Column {at + 1} that tells {self.path or 'records'} apart", first, [EXPRESSION]
+                )
+            )
+        return picks
+
+    @property
+    def takes(self) -> SafeString | None:
+        if self.slot.is_from_rows and (self.has_rows_inside or self.slot.take):
+            words = TAKES | TIME_TAKES if self.inner.format in FORMATS else TAKES
+            return options(self.slot.take or "", ("", words.items()))
+        return None
+
+    @property
+    def filters(self) -> list[Filter]:
+        """With a spare one, by which a condition is added."""
+        found = []
+        for at, condition in enumerate([*self.slot.where, Condition()]):
+            selected = "sql" if condition.sql is not None else condition.column and COLUMN + condition.column
+            first = [("", "Remove this condition" if selected else "Add a condition…")]
+            columns = options(
+                selected, ("", first), ("Columns", self._columns(condition.column)), ("Other", [EXPRESSION])
+            )
+            tests = options(condition.test, ("", [(name, test.label) for name, test in TESTS.items()]))
+            found.append(Filter(f"{self.id}-if{at}", condition, columns, tests))
+        return found
+
+    @property
+    def helpers(self) -> list[Adjustment]:
+        """With a spare one, by which a helper is added."""
+        found = []
+        for at, helper in enumerate([*self.slot.then, Helper()] if self.slot.is_from_rows else []):
+            names = options(
+                helper.name, ("", [("", "Remove this helper" if helper.name else "Add a helper…"), *HELPERS.items()])
+            )
+            others = [(name, name) for _, name in self._columns(helper.value)] if helper.name == "join" else []
+            columns, unlisted = (
+                options(helper.value, ("", [("", "Choose…"), *others])),
+                options(helper.option, ("", UNLISTED.items())),
+            )
+            found.append(
+                Adjustment(f"{self.id}-then{at}", helper, names, columns, unlisted, *HINTS.get(helper.name, ("", "")))
+            )
+        return found
+
+    @property
+    def controls(self) -> object:
+        """Which controls it has. While this stays the same, the row is not drawn again under someone's hands."""
+        slot = self.slot
+        return (
+            self.repeat,
+            (slot.origin, bool(self.pick and self.pick.text is None), bool(slot.take), len(slot.items)),
+            [helper.name for helper in slot.then],
+            [key.origin for key in slot.keys],
+            [(condition.sql is None, condition.needs_value) for condition in slot.where],
+        )

@@ -1,0 +1,55 @@
+// Uploads, and what ties the mapping editor's fields to its preview.
+{
+  document.addEventListener("change", (event) => {
+    const form = event.target.closest("form[data-upload]");
+    if (form && event.target.files.length) {
+      form.querySelector(".uploading").hidden = false;
+      form.requestSubmit();
+    }
+  });
+
+  // Beside each field: its value in the record on show, or what is wrong with it.
+  const showNotes = () => {
+    const notes = new Map(Object.entries(JSON.parse(document.querySelector("[data-notes]")?.dataset.notes ?? "{}")));
+    for (const place of document.querySelectorAll("[data-path]")) {
+      const { problem, value } = notes.get(place.dataset.path) ?? {};
+      const note = place.querySelector(".note");
+      note.textContent = problem ?? (place.matches("form") ? value : "") ?? "";
+      note.hidden = !note.textContent;
+      note.classList.toggle("problem", Boolean(problem));
+    }
+  };
+  document.addEventListener("htmx:afterSwap", showNotes);
+
+  const jumpTo = (path) => {
+    const places = [...document.querySelectorAll("[data-path]")].reverse();
+    const within = (place) => path.startsWith(`${place.dataset.path}.`) || path.startsWith(`${place.dataset.path}[`);
+    const place = places.find((one) => one.dataset.path === path) ?? places.find(within);
+    place?.scrollIntoView({ block: "center" });
+    [...(place?.querySelectorAll("select, input") ?? [])].find((control) => control.offsetParent)?.focus();
+  };
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest("[data-jump]");
+    if (button) jumpTo(button.dataset.jump);
+  });
+  const wanted = document.querySelector("[data-focus]")?.dataset.focus;
+  if (wanted) jumpTo(wanted);
+
+  // An edit is sent a moment after it is made. Saving waits for it, or the last keystrokes would be lost.
+  const unsent = new Set();
+  let sending = 0;
+  const isBusy = () => sending > 0 || [...unsent].some((form) => form.isConnected);
+  document.addEventListener("input", (event) => event.target.form?.matches("[data-edit]") && unsent.add(event.target.form));
+  document.addEventListener("htmx:beforeRequest", ({ detail }) => {
+    if (!detail.elt.matches("[data-edit]")) return;
+    unsent.delete(detail.elt);
+    sending += 1;
+    detail.xhr.addEventListener("loadend", () => (sending -= 1));
+  });
+  document.addEventListener("submit", (event) => {
+    if (event.target.matches("[data-after-edits]") && isBusy()) {
+      event.preventDefault();
+      setTimeout(() => event.target.requestSubmit(event.submitter), 50);
+    }
+  });
+}
