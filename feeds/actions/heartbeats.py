@@ -45,6 +45,11 @@ def silent() -> list[Silence]:
     return [part for part in parts if not part.since or part.since < _lately()]
 
 
+def has_beat_called_for_long() -> bool:
+    """Until it has, silence from the workers may only mean that nobody has woken them."""
+    return Heartbeat.objects.filter(name=BEAT, since__lt=_lately()).exists()
+
+
 def worker_slots() -> int:
     """How many runs the living workers can do at once."""
     return Heartbeat.objects.filter(at__gte=_lately()).aggregate(slots=Sum("slots"))["slots"] or 0
@@ -60,5 +65,6 @@ def _lately() -> datetime:
 
 
 def _note(name: str, slots: int) -> None:
-    sign = Heartbeat(name=name, at=timezone.now(), slots=slots)
-    Heartbeat.objects.bulk_create([sign], update_conflicts=True, unique_fields=["name"], update_fields=["at", "slots"])
+    sign = {"at": timezone.now(), "slots": slots}
+    if not Heartbeat.objects.filter(name=name, at__gte=_lately()).update(**sign):
+        Heartbeat.objects.update_or_create(name=name, defaults=sign | {"since": sign["at"]})

@@ -7,6 +7,7 @@ from django.utils import timezone
 class Heartbeat(models.Model):
     name = models.CharField(max_length=300, unique=True)  # "beat", or an export worker's node name
     at = models.DateTimeField()
+    since = models.DateTimeField(default=timezone.now)  # the end of its last silence
     slots = models.PositiveIntegerField(default=0)  # how many runs it can do at once
 
     def __str__(self) -> str:

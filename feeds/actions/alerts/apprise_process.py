@@ -29,7 +29,8 @@ NOT_LOCAL = "This address would use the files or programs of the machine that Fe
 
 
 def check(url: str) -> None:
-    _ask({"url": url, "allowed": []})
+    """Whether Apprise can use an address. This looks up no name, and connects to nothing."""
+    _ask({"url": url})
 
 
 def send(url: str, addresses: AddressRule, content: Json) -> None:
@@ -63,13 +64,15 @@ def _ask(request: Json) -> None:
 
 
 class Guard:
-    def __init__(self, addresses: AddressRule) -> None:
+    def __init__(self, addresses: AddressRule | None) -> None:
         self.refusal = ""
         self._addresses = addresses
         libraries = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
         self._readable = [Path(folder).resolve() for folder in (*libraries, *zoneinfo.TZPATH)]
 
     def __call__(self, event: str, args: tuple[Any, ...]) -> None:
+        if not self._addresses and event.startswith(("socket.get", *NETWORK_EVENTS)):
+            raise PermissionError
         if event in NETWORK_EVENTS and args[1] is not None and not self._may_reach(args[1]):
             self._refuse(
                 "The service is at a loopback, private or link-local address. "
@@ -80,7 +83,7 @@ class Guard:
 
     def _may_reach(self, address: object) -> bool:
         try:
-            return isinstance(address, tuple) and self._addresses.permits(address[0])
+            return bool(self._addresses and isinstance(address, tuple) and self._addresses.permits(address[0]))
         except ValueError:  # a name, which the system would look up after this check
             return False
 
@@ -102,7 +105,7 @@ def _serve(request: Json) -> str:
     sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Feedport", app_desc="Feedport", async_mode=False))
     sender.details()  # loads every service, and
     mimetypes.init()  # the host's table of types, while files may still be read
-    guard = Guard(AddressRule(tuple(map(ip_network, request["allowed"]))))
+    guard = Guard(AddressRule(tuple(map(ip_network, request["allowed"]))) if "notice" in request else None)
     sys.addaudithook(guard)
     service = sender.instantiate(request["url"], asset=sender.asset)
     if service and type(service).__module__.split(".")[2] in LOCAL_SERVICES:

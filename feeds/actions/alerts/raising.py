@@ -130,12 +130,8 @@ def _recovery(delivery: Delivery) -> str | None:
 def _watch_workers() -> None:
     known = Alert.objects.filter(delivery=None, is_open=True)
     if any(silence.part == "workers" for silence in heartbeats.silent()):
-        if not known.exists():
+        if not known.exists() and heartbeats.has_beat_called_for_long():
             cause = "No export worker is answering, so nothing is being delivered."
             Alert.objects.create(kind=AlertKind.SILENT, cause=cause, is_open=True)
-    elif alert := known.first():
-        if alert.is_addressed:
-            known.update(is_open=False)
-            Alert.objects.create(kind=AlertKind.RECOVERED, cause="The export workers are back.", ends=[alert.kind])
-        else:  # they had only just been started
-            alert.delete()
+    elif known.update(is_open=False):
+        Alert.objects.create(kind=AlertKind.RECOVERED, cause="The export workers are back.", ends=[AlertKind.SILENT])
