@@ -57,6 +57,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=300, unique=True)),
                 ("at", models.DateTimeField()),
+                ("since", models.DateTimeField(default=django.utils.timezone.now)),
                 ("slots", models.PositiveIntegerField(default=0)),
             ],
         ),
