@@ -38,7 +38,7 @@ def try_settings(connection: Connection, settings: ConnectionSettings) -> list[C
         raise Refused("The connection has no destination yet.", "Give it one, then test it.")
     with host_for(connection.customer) as host:
         if destination:
-            replaces = settings.profile.correction_by(settings.route) == Correction.REPLACE
+            replaces = settings.profile.correction == Correction.REPLACE
             folders = _written_folders(connection) or [_fixed_folder(settings.naming or settings.profile.naming)]
             checks += try_destination(destination, host, folders, replaces)
         if isinstance(destination, Bucket) and checks[0].title != "Connect":
