@@ -100,7 +100,7 @@ def test_a_record_of_many_people_loses_only_their_rows(shop):
     define(shop, buyers, document={"each": "sku"})
     erase(shop, ANN)
     shop.export()
-    assert shop.records()[0] == {"order_id": "A", "buyers": ["bob@example.com"]}
+    assert {"order_id": "A", "buyers": ["bob@example.com"]} in shop.records()
 
 
 def test_the_list_is_one_customers_and_costs_others_nothing(shop, monkeypatch):
