@@ -12,6 +12,7 @@ Usage: feedport COMMAND [--help]
   demo       Start a made-up shop with real history
   up         Run web, workers and beat together
   add-user   Add a person, such as the first admin
+  add-token  Make a token for the API
   apply      Create or replace what a definition file names
   dump       Write a customer's definition file
   export     Run a feed here and now

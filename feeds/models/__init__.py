@@ -15,6 +15,7 @@ from feeds.models.pulls import Fetch, PullKey
 from feeds.models.runs import Event, File, Purpose, Result, Run, RunStatus
 from feeds.models.saved_partners import SavedPartner
 from feeds.models.sources import Source
+from feeds.models.tokens import Token
 from feeds.models.uploads import Upload
 
 __all__ = [
@@ -51,6 +52,7 @@ __all__ = [
     "SavedPartner",
     "Source",
     "Stage",
+    "Token",
     "Trace",
     "Upload",
     "Version",

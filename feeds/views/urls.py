@@ -16,6 +16,7 @@ AREAS = [
     "record_types",
     "retiring",
     "runs",
+    "tokens",
     "watching",
 ]
 urlpatterns = [path("", include(f"feeds.views.{area}")) for area in AREAS]

@@ -6,6 +6,7 @@ from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
 from feeds.actions.drafts import open_feed
 from feeds.actions.erasure.asking import erase_person
+from feeds.actions.tokens import add_token
 from feeds.actions.uploads import upload
 from feeds.models import Alert, Backfill, PullKey, SavedPartner, Source
 from portal.accounts.models import User
@@ -39,6 +40,7 @@ def make_examples(shop):
         "version": run.version_id,
         "delivery": run.delivery_id,
         "run": run.pk,
+        "token": add_token(COMMAND_LINE, "example", "viewer", shop.customer, None)[0].pk,
         "pull_key": PullKey.objects.create(customer=shop.customer, feed=shop.feed, login="fp1").pk,
         "saved_partner": SavedPartner.objects.create(name="agency", declared={"partner": "custom", "schemas": {}}).pk,
         "erasure": erase_person(COMMAND_LINE, shop.customer, ["nobody@example.com"]).pk,

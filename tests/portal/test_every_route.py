@@ -14,6 +14,7 @@ from tests.support.shop import Shop
 # Routes that need no signed-in person, by the start of their pattern. Each has tests of its own.
 OPEN = (
     "accounts/",
+    "api/v1/",  # test_every_endpoint.py does the same for these, with tokens
     "healthz",
     "pull/",
     "metrics",
