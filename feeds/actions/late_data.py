@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT, Actor, Right
@@ -28,9 +28,9 @@ logger = logging.getLogger(__name__)
 CANDIDATES = 50
 
 
-def changed_days() -> QuerySet[Delivery]:
+def changed_days(feeds: QuerySet[Feed] | None = None) -> QuerySet[Delivery]:
     """Each is corrected by a re-export."""
-    return Delivery.objects.filter(status__in=AT_REST, feed__in=Feed.current()).exclude(change="")
+    return _of(Feed.current() if feeds is None else feeds, ~Q(change="")).filter(status__in=AT_REST)
 
 
 @transaction.atomic
@@ -56,9 +56,14 @@ def look_at_next() -> bool:
 
 def _due() -> QuerySet[Delivery]:
     """Days that are still owed come first."""
-    live = Feed.current().filter(connection__stage=Stage.LIVE)
-    due = Delivery.objects.filter(look_at__lte=timezone.now(), feed__in=live)
+    due = _of(Feed.current().filter(connection__stage=Stage.LIVE), Q(look_at__lte=timezone.now()))
     return due.order_by(Case(When(settled_at=None, then=0), default=1), "look_at")
+
+
+def _of(feeds: QuerySet[Feed], rare: Q) -> QuerySet[Delivery]:
+    """Found by the index of the rare condition, where SQLite would otherwise read every feed's history."""
+    is_theirs = Exists(feeds.filter(pk=OuterRef("feed")))
+    return Delivery.objects.filter(is_theirs, pk__in=Delivery.objects.filter(rare).values("pk"))
 
 
 def _claim() -> Delivery | None:

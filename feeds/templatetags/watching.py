@@ -1,9 +1,10 @@
 """Parts of pages that say what Feedport has noticed by itself."""
 
 from django import template
+from django.db.models import QuerySet
 
 from feeds.actions import heartbeats, late_data
-from feeds.models import Alert
+from feeds.models import Alert, Feed
 
 register = template.Library()
 DAYS_SHOWN = 5
@@ -17,8 +18,8 @@ def silent_part() -> heartbeats.Silence | None:
 
 
 @register.simple_tag
-def changed_days(**which: object) -> dict[str, object]:
-    days = late_data.changed_days().filter(**which)
+def changed_days(feeds: QuerySet[Feed] | None = None, **which: object) -> dict[str, object]:
+    days = late_data.changed_days(feeds).filter(**which)
     shown = list(days.select_related("feed__connection", "customer").order_by("-date", "pk")[:DAYS_SHOWN])
     return {"shown": shown, "count": days.count()}
 

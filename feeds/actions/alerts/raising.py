@@ -80,10 +80,11 @@ def _open(kind: AlertKind, deliveries: QuerySet[Delivery]) -> int:
 
 def _close(problems: dict[AlertKind, QuerySet[Delivery]]) -> int:
     """A problem is not over while it is being tried again, but once the delivery has come to rest without it."""
-    over = Alert.objects.filter(is_open=True, delivery__latest_run__status__in=ENDED)
+    has_ended = Exists(Delivery.objects.filter(pk=OuterRef("delivery"), latest_run__status__in=ENDED))
+    over = Alert.objects.filter(has_ended, is_open=True).order_by()
     for kind, deliveries in problems.items():
         over = over.exclude(Q(kind=kind) & Exists(deliveries.filter(pk=OuterRef("delivery"))))
-    alerts, ended = list(over.select_related("delivery__latest_run")[:BATCH]), defaultdict(list)
+    alerts, ended = list(over.prefetch_related("delivery__latest_run")[:BATCH]), defaultdict(list)
     for alert in alerts:
         ended[alert.delivery].append(alert.kind)
     Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(is_open=False)
