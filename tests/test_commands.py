@@ -187,3 +187,5 @@ def test_the_demo_really_delivers_its_history(command, shop):
     assert status == 0 and output.count("@demo.example") == 4
     assert {"delivered", "failed", "held"} <= set(Delivery.objects.values_list("status", flat=True))
     assert len(list((shop.home / "outbox/harbour").rglob("sales/*/part_00.json.gz"))) >= 4
+    sent = {path.name.rpartition("_")[0] for path in (shop.home / "outbox/harbour/boxalino").iterdir()}
+    assert {"doc_product_F", "doc_attribute_value_F", "doc_order_F", "doc_order_D"} <= sent

@@ -18,6 +18,7 @@ from feeds.actions.running.work import attempt, work_on
 from feeds.actions.storage import inbox
 from feeds.actions.tick import tick
 from feeds.definition.file import DefinitionFile
+from feeds.demo.catalogue import ensure_catalogue_feed
 from feeds.demo.shops import BERGLAUF, HARBOUR, SHOPS, Row, Shop, as_csv
 from feeds.models import Connection, Feed, RunStatus, Stage
 
@@ -25,6 +26,7 @@ DEFINITIONS = Path(__file__).with_name("definitions")
 STAFF = Actor("staff@demo.example", Role.STAFF)
 STILL_ONBOARDING = "paperbark"
 DAY = timedelta(days=1)
+CATALOGUE_AGE = DAY * 3  # its runs are the slowest, so a long history of them would hold up the start
 
 
 def play(days: int, progress: Callable[[date], None]) -> None:
@@ -42,6 +44,8 @@ def play(days: int, progress: Callable[[date], None]) -> None:
             clock.move_to(max(start + timedelta(seconds=8), timezone.now()))
             progress(timezone.now().date())
             supply_files(timezone.now().date() - DAY * 2, mishaps)
+            if end - start < CATALOGUE_AGE:
+                ensure_catalogue_feed(STAFF)
             tick()
             while lease := claim():
                 attempt(lease)

@@ -136,6 +136,8 @@ def test_rejects_may_leave_a_delta_but_never_a_full(store, boxalino):
 
     assert store.run("delta").outcome == "Delivered with rejects"
     assert live(boxalino) == [("F", "ABCD"), ("D", "B")]
+    work_on(trial := runs.dry_run(COMMAND_LINE, store.feed_named("delta")))
+    assert trial.status == "valid"  # or no edit of the feed could take over
 
 
 def test_a_delta_that_reads_fewer_rows_than_the_full_never_goes_as_a_full(store, boxalino):

@@ -28,7 +28,9 @@ def check_rejects(results: Sequence[Result], content: Content) -> None:
 
 def check_complete(run: Run, results: Sequence[Result], frozen: Frozen) -> None:
     """No share of rejects is allowed where the partner would remove them from what it has."""
-    if frozen.connection.profile.full_removes and not run.is_delta and run.rejected_records:
+    # A dry run reads all rows, even for a feed that will never send a full again.
+    is_full = not run.is_delta and not (run.is_dry and run.feed.watermark and frozen.content.window == "changes")
+    if frozen.connection.profile.full_removes and is_full and run.rejected_records:
         result = next(result for result in results if result.tally.rejected_records)
         raise Failure(
             Side.SOURCE,
