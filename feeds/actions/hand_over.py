@@ -1,0 +1,118 @@
+"""What a partner needs to know to find and read a connection's files. It holds no secrets."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from feeds.actions.access import audience_of
+from feeds.actions.actor import Actor, Right
+from feeds.actions.archived import archived_lines
+from feeds.actions.stages import hand_over_text, questions
+from feeds.base.errors import Failure
+from feeds.definition.checks import example_occasion
+from feeds.definition.schedule import DAY, deadline, start_of_day
+from feeds.destinations.base import Bucket
+from feeds.models import Connection, Feed, File, RunStatus
+from feeds.partners.base import Correction
+
+SAMPLES, SAMPLE_CHARACTERS = 3, 2000
+WINDOWS = {"day": "One day's records", "all": "All records", "changes": "The records that have changed"}
+CORRECTIONS = {
+    Correction.REPLACE: "A correction replaces the files under the same names.",
+    Correction.NEW_VERSION: "A correction is a new version, beside the earlier file.",
+    Correction.NEW_TIMESTAMP: "A correction is a new export, under a new time.",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    facts: dict[str, str]
+    samples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class HandOver:
+    title: str
+    sections: list[Section]
+    paragraphs: list[str]
+    questions: list[str]
+
+    @property
+    def text(self) -> str:
+        blocks = [self.title, *self.paragraphs]
+        for section in self.sections:
+            facts = [f"  {label}: {value}" for label, value in section.facts.items()]
+            samples = [f"  Sample: {sample}" for sample in section.samples]
+            blocks.append("\n".join([section.title, *facts, *samples]))
+        if self.questions:
+            blocks.append("\n- ".join(["Please confirm", *self.questions]))
+        return "\n\n".join(blocks) + "\n"
+
+
+def hand_over(actor: Actor, connection: Connection) -> HandOver:
+    actor.require(Right.CONFIGURE, connection.customer)
+    sections = [Section("Where the files are", _place(connection))]
+    for feed in connection.feeds.filter(retired_at=None).select_related("latest", "customer"):
+        sections += _documents(feed)
+    title = f"{connection.customer.name}: data for {connection.profile.title}"
+    return HandOver(title, sections, hand_over_text(connection), questions(connection))
+
+
+def _place(connection: Connection) -> dict[str, str]:
+    settings = connection.settings
+    destination = settings.destination
+    facts = {"Delivery": destination.title, **destination.facts()} if destination else {"Delivery": settings.route.title}
+    if settings.reader:
+        facts["Read it as"] = settings.reader
+    if isinstance(destination, Bucket):
+        folders = [destination.path_of(folder) for folder in audience_of(connection, settings).folders]
+        if all(folders):  # a policy for a folder refuses a listing of the whole bucket
+            facts["List with the prefix"] = ", ".join(folders)
+    return facts | {"Corrections": CORRECTIONS[settings.profile.correction_by(settings.route)]}
+
+
+def _documents(feed: Feed) -> list[Section]:
+    assert feed.latest
+    frozen, sections = feed.latest.frozen, []
+    destination = frozen.connection.destination
+    path_of = destination.path_of if destination else str
+    runs = feed.runs.filter(version=feed.latest, status__in=[RunStatus.DELIVERED, RunStatus.VALID], records__gt=0)
+    delivered = runs.filter(status=RunStatus.DELIVERED).order_by("pk").last()
+    run = delivered or runs.order_by("pk").last()
+    results = list(run.results.all()) if run else []
+    for position, document in enumerate(frozen.content.documents):
+        names = frozen.names(document, example_occasion(frozen, feed.name, feed.customer.today() - DAY))
+        file = results[position].files.first() if results else None
+        facts = {
+            "Holds": WINDOWS[feed.window],
+            "Schedule": _schedule(feed),
+            "Paths": path_of(frozen.naming.replace("{type}", document.type).replace("{feed}", feed.name)),
+            "Delivered file" if delivered and file else "For example": path_of(
+                file.name if delivered and file else names.of_part(0)
+            ),
+            "Format": f"JSON Lines in UTF-8{', gzipped' * names.is_gzipped}",
+        }
+        title = feed.name if feed.name == document.type else f"{feed.name}: {document.type}"
+        sections.append(Section(title, facts, _samples(file)))
+    return sections
+
+
+def _schedule(feed: Feed) -> str:
+    schedule, zone = feed.schedule, feed.customer.zone
+    days = f"On {', '.join(day.title() for day in schedule.weekdays)}" if schedule.weekdays else "Every day"
+    if schedule.every:
+        return f"{days}, every {schedule.every}"
+    start = start_of_day(schedule, feed.customer.today(), zone)
+    due = deadline(schedule, start, zone).astimezone(zone)
+    ago = f"{schedule.delay_days + 1} days before" if schedule.delay_days else "the day before"
+    which = f", for {ago}" if feed.window == "day" else ""
+    return f"{days}{which}. It starts at {schedule.run_at} and is due by {due:%H:%M}, {zone.key} time"
+
+
+def _samples(file: File | None) -> tuple[str, ...]:
+    if file:
+        with suppress(Failure), closing(archived_lines(file.archive_path)) as lines:
+            records = [line.decode().strip() for line in islice(lines, SAMPLES)]
+            return tuple(one[:SAMPLE_CHARACTERS] + "…" * (len(one) > SAMPLE_CHARACTERS) for one in records)
+    return ()
