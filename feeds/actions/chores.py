@@ -46,6 +46,7 @@ CHORES = [
     Chore("feeds.actions.alerts.sending:send_next", EACH_TICK),
     Chore("feeds.actions.alerts.addressing:forget_old_alerts", timedelta(days=1)),
     Chore("feeds.actions.late_data:look_at_next", timedelta(minutes=1), "exports"),
+    Chore("feeds.actions.inspection:inspect_next", timedelta(minutes=30), "exports"),
     Chore("feeds.actions.heartbeats:forget_old_workers", timedelta(days=1)),
 ]
 

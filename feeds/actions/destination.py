@@ -24,7 +24,9 @@ def change_destination(actor: Actor, connection: Connection, destination: Destin
 
 def with_destination(connection: Connection, destination: Destination) -> ConnectionSettings:
     settings = connection.settings_with_secrets()
-    return ConnectionSettings.parse(with_secrets(settings.declared(), settings.secrets()) | {"destination": destination})
+    return ConnectionSettings.parse(
+        with_secrets(settings.declared(), settings.secrets()) | {"destination": destination}
+    )
 
 
 def offered_host_key(actor: Actor, connection: Connection) -> str:

@@ -62,14 +62,16 @@ def hand_over(actor: Actor, connection: Connection) -> HandOver:
 def _place(connection: Connection) -> dict[str, str]:
     settings = connection.settings
     destination = settings.destination
-    facts = {"Delivery": destination.title, **destination.facts()} if destination else {"Delivery": settings.route.title}
+    facts = (
+        {"Delivery": destination.title, **destination.facts()} if destination else {"Delivery": settings.route.title}
+    )
     if settings.reader:
         facts["Read it as"] = settings.reader
     if isinstance(destination, Bucket):
         folders = [destination.path_of(folder) for folder in audience_of(connection, settings).folders]
         if all(folders):  # a policy for a folder refuses a listing of the whole bucket
             facts["List with the prefix"] = ", ".join(folders)
-    return facts | {"Corrections": CORRECTIONS[settings.profile.correction_by(settings.route)]}
+    return facts | {"Corrections": CORRECTIONS[settings.profile.correction]}
 
 
 def _documents(feed: Feed) -> list[Section]:

@@ -32,7 +32,9 @@ def inspect_next() -> bool:
 
 
 def _due(now: datetime) -> QuerySet[Delivery]:
-    overtaken = Delivery.objects.filter(feed=OuterRef("feed"), moment__gt=OuterRef("moment")).exclude(delivered_run=None)
+    overtaken = Delivery.objects.filter(feed=OuterRef("feed"), moment__gt=OuterRef("moment")).exclude(
+        delivered_run=None
+    )
     return (
         Delivery.objects.filter(feed__in=Feed.current().filter(connection__stage=Stage.LIVE, is_pulled=False))
         .filter(delivered_run__is_test=False, delivered_run__finished_at__lte=now - EVERY, is_partly_replaced=False)

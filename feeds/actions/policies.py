@@ -74,7 +74,9 @@ def apply_policy(actor: Actor, connection: Connection, seen: str | None = None) 
     actor.require(Right.CONFIGURE, connection.customer)
     with _proposing(connection) as (policy, proposal):
         if seen is not None and seen != proposal.digest:
-            raise Refused("The policy or the settings have changed since you saw them.", "Look at the difference again.")
+            raise Refused(
+                "The policy or the settings have changed since you saw them.", "Look at the difference again."
+            )
         if proposal.is_needed:
             policy.write(proposal.after)
     with transaction.atomic():

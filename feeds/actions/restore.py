@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT, Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.running.shipping import inspect
+from feeds.actions.running.shipping import inspect, sweep
 from feeds.actions.runs import open_run, refuse_if_overtaken
 from feeds.actions.status import lock_feed
 from feeds.base.errors import Refused
@@ -95,5 +95,6 @@ def _send_again(actor: Actor, delivery: Delivery, original: Run, purpose: Purpos
 
 def recheck(delivery: Delivery) -> None:
     """A worker that lost its lease may have written since. Put right whatever it changed."""
+    sweep(delivery)
     if delivery.delivered_run and (changes := inspect(delivery.delivered_run)):
         restore(FEEDPORT, delivery).note(f"The destination had changed: {' '.join(changes[:10])}")

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
+from feeds.actions.policies import renew_all, withdraw_all
 from feeds.actions.status import OPEN_TO_SUPERSEDE, lock_feed, move
 from feeds.actions.versions import refuse_shared_paths, revise_all, start_schedule
 from feeds.base.errors import Refused
@@ -24,6 +25,7 @@ def retire(actor: Actor, subject: Retirable) -> None:
     subject.retired_at = timezone.now()
     subject.save(update_fields=["retired_at"])
     audit(actor, f"retired the {subject._meta.verbose_name}", subject, customer)
+    transaction.on_commit(lambda: withdraw_all(actor, _connections_of(subject)))
 
 
 @transaction.atomic
@@ -41,6 +43,14 @@ def bring_back(actor: Actor, subject: Retirable) -> None:
         revise_all(actor, customer)
         refuse_shared_paths(feeds)
     audit(actor, f"brought back the {subject._meta.verbose_name}", subject, customer)
+    transaction.on_commit(lambda: renew_all(actor, _connections_of(subject)))
+
+
+def _connections_of(subject: Retirable) -> list[Connection]:
+    """Those whose partner loses or regains its access with the subject."""
+    if isinstance(subject, Customer):
+        return list(Connection.objects.filter(customer=subject, retired_at=None))
+    return [subject] if isinstance(subject, Connection) else []
 
 
 def _lock(actor: Actor, subject: Retirable) -> Customer:

@@ -249,6 +249,8 @@ class Migration(migrations.Migration):
                 ("paths", models.JSONField(default=list)),
                 ("is_partly_replaced", models.BooleanField(default=False)),
                 ("recheck_at", models.DateTimeField(db_index=True, null=True)),
+                ("inspected_at", models.DateTimeField(null=True)),
+                ("damage", models.TextField(blank=True)),
                 ("look_at", models.DateTimeField(db_index=True, null=True)),
                 ("looking_until", models.DateTimeField(db_index=True, null=True)),
                 ("looked_at", models.DateTimeField(null=True)),
@@ -920,6 +922,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="fetch",
             index=models.Index(fields=["feed", "-id"], name="feeds_fetch_feed_id_4947a2_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(condition=models.Q(("damage__gt", "")), fields=["id"], name="deliveries_damaged"),
         ),
         migrations.AddIndex(
             model_name="delivery",

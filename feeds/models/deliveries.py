@@ -47,6 +47,9 @@ class Delivery(Owned):
     paths = models.JSONField(default=list)
     is_partly_replaced = models.BooleanField(default=False)
     recheck_at = models.DateTimeField(null=True, db_index=True)
+    # The daily check: when it last looked at the destination, and what it found missing or changed there.
+    inspected_at = models.DateTimeField(null=True)
+    damage = models.TextField(blank=True)
     # Late data: when the source is next read again, and how the day then differed from what was delivered.
     look_at = models.DateTimeField(null=True, db_index=True)
     looking_until = models.DateTimeField(null=True, db_index=True)
@@ -64,6 +67,7 @@ class Delivery(Owned):
             models.UniqueConstraint(fields=["feed", "moment"], name="one_delivery_a_moment"),
         ]
         indexes = [
+            models.Index(fields=["id"], condition=models.Q(damage__gt=""), name="deliveries_damaged"),
             models.Index(fields=["feed", "date"]),
             models.Index(fields=["status", "date"]),
             models.Index(fields=["due_at"]),

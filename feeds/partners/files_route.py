@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
 
 from feeds.base.errors import Failure, Side
@@ -24,6 +25,8 @@ class FilesRoute(Route):
         upload(store, shipment.files, journal)
         if leftovers:
             _remove(store, leftovers, journal)
+        with suppress(Failure):  # an upload clears up after earlier ones of its own name only
+            store.sweep(sorted(set(shipment.earlier_names) - {file.name for file in shipment.files}))
 
     def expected_files(self, shipment: Shipment) -> list[Outgoing]:
         return shipment.files

@@ -22,6 +22,7 @@ WORST_FIRST = {status: rank for rank, status in enumerate(LOOKS)}
 TELLING = (DeliveryStatus.FAILED, DeliveryStatus.PARTLY_REPLACED, DeliveryStatus.HELD, DeliveryStatus.CANCELLED)
 BUSY = (DeliveryStatus.PENDING,)
 FLAGS = (
+    When(Q(status__in=AT_REST) & ~Q(damage=""), then=Value("damaged")),
     When(Q(status__in=AT_REST) & ~Q(change=""), then=Value("changed")),
     When(Q(status__in=AT_REST) & ~Q(oddity=""), then=Value("odd")),
 )

@@ -16,6 +16,7 @@ LOOKS = {
     "failed": Look("Failed", "x", "bad"),
     "partly_replaced": Look("Partly replaced", "split", "bad"),
     "late": Look("Late", "alarm-clock", "bad"),
+    "damaged": Look("Missing or changed at the destination", "file-x", "bad"),
     "held": Look("Held", "hand", "warn"),
     "retrying": Look("Trying again", "rotate-cw", "warn"),
     "pending": Look("In progress", "loader", "busy"),

@@ -7,6 +7,7 @@ AREAS = [
     "connections",
     "customers",
     "deliveries",
+    "destinations",
     "downloads",
     "erasure",
     "feeds",

@@ -6,9 +6,11 @@ from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
 from feeds.actions.drafts import open_feed
 from feeds.actions.erasure.asking import erase_person
+from feeds.actions.hosting import save_account
 from feeds.actions.tokens import add_token
 from feeds.actions.uploads import upload
-from feeds.models import Alert, Backfill, PullKey, SavedPartner, Source
+from feeds.destinations.accounts import ACCOUNTS
+from feeds.models import Alert, Backfill, Grant, PullKey, SavedPartner, Source
 from portal.accounts.models import User
 from tests.support.servers import free_port
 from tests.support.shop import DAY, orders
@@ -24,6 +26,9 @@ def make_examples(shop):
     run = shop.export()
     result = run.results.get()
     owner = {"customer": shop.customer}
+    nowhere = {"endpoint_url": f"http://127.0.0.1:{free_port()}", "access_key_id": "key", "secret_access_key": "secret"}
+    unreachable = {"kind": "aws", **nowhere}
+    granted = {"partner": "eram", "destination": {"kind": "s3", "bucket": "old", "account": "gone"}}
     return {
         "alert": Alert.objects.create(**owner, delivery=run.delivery, kind="late", cause="It was late.").pk,
         "channel": add_channel(
@@ -44,6 +49,8 @@ def make_examples(shop):
         "pull_key": PullKey.objects.create(customer=shop.customer, feed=shop.feed, login="fp1").pk,
         "saved_partner": SavedPartner.objects.create(name="agency", declared={"partner": "custom", "schemas": {}}).pk,
         "erasure": erase_person(COMMAND_LINE, shop.customer, ["nobody@example.com"]).pk,
+        "cloud_account": save_account(COMMAND_LINE, "ours", ACCOUNTS.build(unreachable), is_new=True).pk,
+        "grant": Grant.objects.create(**owner, connection=shop.connection, address="old/", declared=granted).pk,
         "result": result.pk,
         "file": result.files.get().pk,
     }

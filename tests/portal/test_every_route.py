@@ -15,6 +15,7 @@ from tests.support.shop import Shop
 OPEN = (
     "accounts/",
     "api/v1/",  # test_every_endpoint.py does the same for these, with tokens
+    "enter/",
     "healthz",
     "pull/",
     "metrics",
@@ -47,6 +48,7 @@ FOR_OPERATORS = FOR_VIEWERS | {
     "re_export",
     "re_export_feed",
     "remove_channel",
+    "restore",
     "retry",
     "revert",
     "run",

@@ -49,6 +49,7 @@ def _problems(now: datetime) -> dict[AlertKind, QuerySet[Delivery]]:
         AlertKind.HELD: live.filter(status=DeliveryStatus.HELD),
         AlertKind.LATE: _still_owed(now).exclude(status=DeliveryStatus.READY),
         AlertKind.UNCOLLECTED: _still_owed(now).filter(status=DeliveryStatus.READY),
+        AlertKind.FILES_GONE: Delivery.objects.filter(damage__gt=""),
     }
 
 

@@ -27,6 +27,7 @@ def record_delivered(run: Run) -> None:
         if run.oddity and is_news:
             notify(delivery, AlertKind.ODD, f"It was delivered, but looks unusual: {run.oddity}")
         delivery.change, delivery.oddity = "", run.oddity
+    delivery.damage = ""
     delivery.save()
     run.is_in_doubt = False
     count = File.objects.filter(result__run=run).count()

@@ -16,7 +16,7 @@ from feeds.base.host import Host
 from feeds.base.settings import Json
 from feeds.definition.frozen import Frozen
 from feeds.destinations.base import Outgoing, Verdict
-from feeds.models import Delivery, File, Run
+from feeds.models import Delivery, File, Run, Version
 from feeds.partners.base import Correction
 from feeds.partners.route import Parcel, Shipment
 
@@ -45,6 +45,21 @@ def inspect(run: Run) -> list[str]:
     frozen = run.version.frozen_with_secrets()
     with host_for(run.customer) as host:
         return frozen.connection.route.inspect(shipment_of(run, frozen, host))
+
+
+def sweep(delivery: Delivery) -> None:
+    """Remove what killed uploads left, in each destination that the delivery's runs wrote to."""
+    written = delivery.runs.exclude(writing_since=None).values("version")
+    with host_for(delivery.customer) as host:
+        for version in Version.objects.filter(pk__in=written):
+            if destination := version.frozen_with_secrets().connection.destination:
+                address = destination.address(delivery.customer.slug)
+                try:
+                    with destination.open(host) as store:
+                        store.sweep([name for place, name in delivery.paths if place == address])
+                except Failure as error:
+                    if error.retry:  # a missing right is for the connection test to report
+                        raise
 
 
 def shipment_of(run: Run, frozen: Frozen, host: Host) -> Shipment:

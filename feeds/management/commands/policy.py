@@ -14,7 +14,9 @@ class Command(FeedportCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("connection", metavar="CUSTOMER/CONNECTION")
         choice = parser.add_mutually_exclusive_group()
-        choice.add_argument("--diff", action="store_true", help="show how the partner's policy would change the bucket's")
+        choice.add_argument(
+            "--diff", action="store_true", help="show how the partner's policy would change the bucket's"
+        )
         choice.add_argument("--apply", action="store_true", help="show that, and apply it")
 
     def run(self, options: Namespace) -> None:

@@ -9,7 +9,6 @@ from django.template.loader import render_to_string
 from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-
 from django_scopes import scope, scopes_disabled
 
 from feeds.actions import access_links

@@ -98,7 +98,9 @@ def host_bucket(request: HttpRequest, actor: Actor, connection: Connection) -> H
     bucket = hosting.host_bucket(actor, connection, account)
     access.check_access(actor, connection)
     if not connection.settings.reader:
-        messages.warning(request, "Nobody but Feedport can read it yet. Enter the partner's reader and apply the policy.")
+        messages.warning(
+            request, "Nobody but Feedport can read it yet. Enter the partner's reader and apply the policy."
+        )
     return back(request, f"The bucket {bucket.bucket} is made, and is now the destination.")
 
 
@@ -111,7 +113,9 @@ def create_link(request: HttpRequest, actor: Actor, connection: Connection) -> H
         "address": site.SITE_URL + reverse("enter_destination", args=[token]),
         "link": connection.access_link,
     }
-    return render(request, "access/link_made.html" if "HX-Request" in request.headers else "access/link_page.html", context)
+    return render(
+        request, "access/link_made.html" if "HX-Request" in request.headers else "access/link_page.html", context
+    )
 
 
 @button(Right.CONFIGURE)
