@@ -30,8 +30,9 @@ SALES = {
 SALES_COLUMNS = {"created_at": "datetime", "quantity": "integer", "revenue": "decimal"}
 LINE_TYPE = "struct(name text, sku text, quantity int, revenue decimal(18, 6), brand text, category text)"
 PSQL = """
-    select json_build_object('order_id', order_id, 'created_at', min(created_at), 'products', json_agg(json_build_object(
-        'name', name, 'sku', sku, 'quantity', quantity, 'revenue', revenue, 'brand', brand, 'category', category)))
+    select json_build_object('order_id', order_id, 'created_at', min(created_at), 'products', json_agg(
+        json_build_object('name', name, 'sku', sku, 'quantity', quantity, 'revenue', revenue,
+            'brand', brand, 'category', category)))
     from order_lines group by order_id
 """
 
@@ -126,16 +127,9 @@ def reference(options):
         yield from rows("Parquet", columnar, polars(sales, columnar))
         with postgres_server() as server:
             data.load_order_lines(url := server.new_database(), "order_lines", [text])
-            psql = lambda output: [
-                "sh",
-                "-c",
-                '"$0" -At -c "$1" "$2" | gzip > "$3/part.json.gz"',
-                program("psql"),
-                PSQL,
-                url,
-                output,
-            ]  # noqa: E731
-            yield from rows("PostgreSQL", table_source(url, "order_lines"), polars(sales, url) | {"psql": psql})
+            piped = '"$0" -At -c "$1" "$2" | gzip > "$3/part.json.gz"'
+            others = {"psql": lambda output: ["sh", "-c", piped, program("psql"), PSQL, url, output]}
+            yield from rows("PostgreSQL", table_source(url, "order_lines"), polars(sales, url) | others)
 
     table("The reference day", ["From", "Tool", "Seconds", "Peak MB", "Feedport's time over theirs"], all_rows())
 
@@ -162,7 +156,8 @@ def catalogue_shape():
     title = {"items": [{"fields": {"language": {"value": "en"}, "value": "title"}}]}
     groups = {"each": "group", "fields": {"internal_id": "group", "title": title, "skus": skus}}
     line = {"product_line": {"fields": {"internal_id": "line", "product_groups": groups}}}
-    group_type = 'struct(internal_id text, title struct("language" text, "value" text)[], skus struct(internal_id text, ean text, label text)[])'
+    sku_type = "struct(internal_id text, ean text, label text)"
+    group_type = f'struct(internal_id text, title struct("language" text, "value" text)[], skus {sku_type}[])'
     return Shape(
         "catalogue",
         {"type": "doc_product", "each": "line", "fields": line},

@@ -13,10 +13,11 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.backfill import re_export_all
-from feeds.models import Connection, DeliveryStatus, Feed
+from feeds.models import DeliveryStatus, Feed
 from feeds.partners import PARTNERS
 from feeds.views.access import back, button, page
 from feeds.views.attention import Attention
+from feeds.views.board import cards_of, current_connections
 from feeds.views.grid import build_grid, days_until
 
 DAYS, FEEDS_A_PAGE = 21, 30
@@ -75,12 +76,14 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = Paginator(listed, FEEDS_A_PAGE).get_page(request.GET.get("page"))
     today = timezone.now().date()
     last = min(max(chosen.chosen("until") or today, date(1971, 1, 1)), today + timedelta(days=1))
+    connections = current_connections(chosen.chosen("q"), chosen.chosen("partner"))
     context = {
         "filter": chosen,
         "is_filtered": any(chosen.chosen(name) for name in ("q", "partner", "status")),
         "counts": attention.counts(),
         "concerns": attention.concerns(CONCERNS_WHEN_FILTERED if status else CONCERNS, status),
-        "onboarding": Connection.objects.filter(went_live_at=None, retired_at=None, customer__retired_at=None).count(),
+        "onboarding": connections.filter(went_live_at=None).count(),
+        "blocked": [] if status else [card for card in cards_of(connections, CONCERNS) if card.is_blocked],
         "page": shown,
         "grid": build_grid(actor, list(shown), days_until(last, DAYS)),
         "earlier": last - timedelta(days=DAYS),

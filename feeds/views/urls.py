@@ -4,6 +4,7 @@ AREAS = [
     "home",
     "alerts",
     "audit",
+    "board",
     "connections",
     "customers",
     "deliveries",

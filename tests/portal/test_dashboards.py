@@ -205,3 +205,14 @@ def test_pages_make_no_more_queries_as_feeds_and_days_grow(shop, clock, sign_in)
         with_failed_day(Shop(shop.home, slug), clock)
     shop.export()
     assert count_queries() == before
+
+
+def test_the_board_and_the_home_page_say_who_onboarding_waits_for(shop, sign_in):
+    shop.define()
+    staff = sign_in("staff")
+    assert "Waiting for our staff" in staff.get(reverse("board")).text and "Waiting for" not in staff.get("/").text
+    shop.write(orders(1))
+    shop.export()
+    assert all("Waiting for the partner" in staff.get(url).text for url in ("/", reverse("board")))
+    shop.go_live()
+    assert "support desk" in staff.get(reverse("board")).text and "Waiting for" not in staff.get("/").text
