@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from feeds.actions.bounded import call_bounded
 from feeds.base.errors import Refused, suggest
 from feeds.base.settings import Json
 from feeds.definition.settings import ConnectionSettings
@@ -29,13 +30,18 @@ class Standard:
     profile: Partner | None = None
     record_type: str = ""
 
-    def check(self, path: Path, name: str | None = None) -> Checked:
+    def check(self, path: Path, name: str | None = None, *, seconds: int | None = None) -> Checked:
+        """With `seconds`, in a process of its own that is stopped after so long."""
         name = name or str(path)
-        closed = Validator(_closed(self.schema)) if self.profile else None
-        report = check_file(path, Validator(self.schema), name, closed)
+        job = (path, name, self.schema, self.profile is not None)
+        report = call_bounded("The check", seconds, _report, *job) if seconds else _report(*job)
         problem = self.profile and self.profile.name_problem(self.record_type, name)
         warnings = [f"The name does not fit. {problem}"] if problem else []
         return Checked(name, report, warnings if report.records else [*warnings, "The file holds no records."])
+
+
+def _report(path: Path, name: str, schema: Json, flags_unknown_keys: bool) -> FileReport:
+    return check_file(path, Validator(schema), name, Validator(_closed(schema)) if flags_unknown_keys else None)
 
 
 def profiles() -> Iterator[tuple[str, Partner]]:

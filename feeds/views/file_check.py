@@ -65,7 +65,7 @@ def _check(against: str, file: "UploadedFile[bytes]", folder: str, schema: IO[by
     with tempfile.TemporaryDirectory() as scratch:
         standard = _own_standard(_stored(schema, Path(scratch, "schema"))) if schema else standard_of(against)
         name = f"{folder.strip('/')}/{file.name}".lstrip("/")
-        return standard.check(_stored(file, Path(scratch, "file")), name)
+        return standard.check(_stored(file, Path(scratch, "file")), name, seconds=MAX_SECONDS)
 
 
 def _own_standard(path: Path) -> Standard:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date
 
 from feeds.base.errors import Invalid
 from feeds.base.settings import Json, Registry
@@ -38,9 +40,10 @@ class Lexer(Partner):
         return {"link": {"email": identifier.lower()} if "@" in identifier else {"customer_id": identifier}}
 
     def name_problem(self, record_type: str, path: str) -> str | None:
-        if FILE_NAME.fullmatch(path.rpartition("/")[2]):
-            return None
-        return f"Lexer wants {NAME_SHAPE}, with only letters, digits, '-' and '_'."
+        with suppress(ValueError):
+            if (match := FILE_NAME.fullmatch(path.rpartition("/")[2])) and date.fromisoformat(match[1]):
+                return None
+        return f"Lexer wants {NAME_SHAPE}, with a real date and only letters, digits, '-' and '_'."
 
     def check(self, feed: FeedFacts) -> None:
         for document in feed.documents:

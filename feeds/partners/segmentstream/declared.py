@@ -6,6 +6,7 @@ from feeds.base.errors import Refused, at
 from feeds.base.settings import Json
 from feeds.engine.mapping import Node
 from feeds.engine.shape import JSON_TYPES, Shape
+from feeds.engine.steps import Step
 
 BY_COLUMN_TYPE: dict[str, Json] = {
     "text": {"type": "string"},
@@ -49,7 +50,17 @@ def _schema_of(node: Node, types: Mapping[str, str]) -> Json:
     elif node.column:
         undeclared = "decimal" if node.take == "sum" else "text"
         one = BY_COLUMN_TYPE[types.get(node.column.strip().casefold(), undeclared).partition("(")[0]]
+        for step in node.then or []:
+            one = _after(step, one)
     else:
         fix = "Add the field to a schema of your own, or make it a column of a query source."
         raise Refused("BigQuery needs this field's type, and an expression declares none.", fix)
     return {"type": "array", "items": one} if node.each else one
+
+
+def _after(step: Step, before: Json) -> Json:
+    if before["type"] == "array":
+        return before | {"items": _after(step, before["items"])}
+    if step.split and step.part is None:
+        return {"type": "array", "items": BY_COLUMN_TYPE["text"]}
+    return {"default": before, "round": BY_COLUMN_TYPE["decimal"]}.get(step.name, BY_COLUMN_TYPE["text"])
