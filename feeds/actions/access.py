@@ -101,7 +101,7 @@ def checklist_items(connection: Connection) -> list[Item]:
 
 
 def audience_of(connection: Connection, settings: ConnectionSettings) -> Audience:
-    """The reader gets the fixed start of the names, such as `eram/`, so that a further feed needs no new policy."""
+    """The reader gets the fixed start of the names, so that a further feed needs no new policy."""
     schemes = {feed.declared.get("naming") for feed in connection.feeds.filter(retired_at=None)} or {None}
     folders = {_fixed_folder(scheme or settings.naming or settings.profile.naming) for scheme in schemes}
     if "" in folders:

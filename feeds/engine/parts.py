@@ -10,7 +10,7 @@ from isal import isal_zlib
 
 from feeds.engine.json_text import data_of, offsets_of
 
-GZIP_LEVEL = 1  # nine times as fast as zlib's default, and inside eRAM's 10 to 20 MB per 100
+GZIP_LEVEL = 1  # nine times as fast as zlib's default, and still 10 to 20 MB for each 100
 GZIP_FORMAT = 31
 
 

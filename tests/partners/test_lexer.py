@@ -71,8 +71,16 @@ SALE = EVENT | {"type": "physical", "purchase_id": "1", "return_id": "1"}
         ("product", {"upc": "1", "product_reference_type": "upc"}, {"product_reference_type": "product_id"}),
         ("product", {"product_id": "1", "options": {"category": ["a"]}}, {"options": {"category": "a"}}),
         ("product", {"product_id": "1", "images": ["https://a.example/1.jpg"]}, {"images": ["ftp://a.example/1.jpg"]}),
-        ("purchase", SALE | {"products": [{"quantity": 1, "price_paid": 0}]}, {"products": [{"quantity": 0, "price_paid": 0}]}),
-        ("return", SALE | {"products": [{"quantity": -1, "price_paid": -2}]}, {"products": [{"quantity": -1, "price_paid": 2}]}),
+        (
+            "purchase",
+            SALE | {"products": [{"quantity": 1, "price_paid": 0}]},
+            {"products": [{"quantity": 0, "price_paid": 0}]},
+        ),
+        (
+            "return",
+            SALE | {"products": [{"quantity": -1, "price_paid": -2}]},
+            {"products": [{"quantity": -1, "price_paid": 2}]},
+        ),
         ("email_subscribe", EVENT | {"email_id": "1", "status": "subscribed"}, {"status": "list_subscribed"}),
         ("email_send", EVENT | {"email_id": "1", "to": {"email": "a@b.co"}}, {"to": {"name": "A"}}),
         ("email_open", EVENT | {"email_id": "1"}, {"action_at": "2024-06-13 09:00"}),
@@ -83,7 +91,7 @@ SALE = EVENT | {"type": "physical", "purchase_id": "1", "return_id": "1"}
         ("sms_click", EVENT | {"sms_id": "1"}, {"sms_id": 1}),
         ("forget", {"link": {"email": "a@b.co"}}, {"link": {}}),
     ],
-)  # fmt: skip
+)
 def test_each_record_type_holds_to_lexers_rules_under_two_validators(record_type, valid, spoilt):
     schema = PARTNERS["lexer"].record_types[record_type].schema
     jsonschema.Draft7Validator.check_schema(schema)

@@ -12,7 +12,7 @@ Lineitem price,Lineitem sku,Cancelled at,Vendor,Source,Lineitem discount
 #1003,Ann@Example.com,paid,GBP,20.00,10.00,2024-06-13 23:30:00 +0100,1,Mug,10.00,007,,Kiln,web,0.00
 #1003,Ann@Example.com,,,,,2024-06-13 23:30:00 +0100,1,Bowl,10.00,B,,Kiln,,0.00
 #1003,,,,,,,2,Cup,5.00,C,,Oak,,0.00
-#1002,bo@example.com,voided,GBP,9.00,0.00,2024-06-13 12:00:00 +0100,1,Mug,4.00,007,2024-06-13 13:00:00 +0100,Kiln,web,0.00
+#1002,bo@example.com,voided,GBP,9.00,0.00,2024-06-13 12:00:00 +0100,1,Mug,4.00,007,2024-06-13 13:00 +0100,Kiln,web,0.00
 #1002,bo@example.com,,,,,2024-06-13 12:00:00 +0100,1,Cup,5.00,C,,Oak,,0.00
 #1001,o'neil@example.com,paid,GBP,18.50,1.50,2024-06-13 00:10:00 +0100,2,Mug,10.00,007,,Kiln,pos,1.50
 #1000,,paid,GBP,0.00,0.00,2024-06-13 09:00:00 +0100,1,Sample,0.00,S,,Kiln,pos,0.00
@@ -122,7 +122,11 @@ def test_either_platform_reaches_lexer(started, export):
             "Timestamp,Page Path\n2024-06-13 00:30,/a\n2024-06-13 10:00,/a\n2024-06-14 10:00,/a\n",
             {"date": "2024-06-13", "url": "/a", "views": 2},
         ),
-        ("eram", "day,query,searches\n2024-06-13,mug,3\n2024-06-13,mug,4\n", {"date": "2024-06-13", "term": "mug", "searches": 7}),
+        (
+            "eram",
+            "day,query,searches\n2024-06-13,mug,3\n2024-06-13,mug,4\n",
+            {"date": "2024-06-13", "term": "mug", "searches": 7},
+        ),
         (
             "lexer",
             "Email,First Name,Zip\n A@b.co ,Ann,01234\n,Bo,\n",
@@ -134,7 +138,7 @@ def test_either_platform_reaches_lexer(started, export):
             {"product_id": "007", "product_reference_type": "sku", "sku": "007", "name": "Mug", "price": 9},
         ),
     ],
-)  # fmt: skip
+)
 def test_plain_sheets(started, partner, content, expected):
     assert started(partner, content) == [expected]
 

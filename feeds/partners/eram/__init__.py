@@ -45,7 +45,7 @@ class Eram(Partner):
         for feed in feeds:
             for document in feed.documents:
                 example = document.names.of_part(0)
-                yield f"{document.type} records arrive like {example}, dated by the day of the events in {feed.timezone}."
+                yield f"{document.type} records arrive like {example}, by the events' day in {feed.timezone}."
         yield "A corrected day replaces its files under the same names, and any parts that are left over are removed."
 
 
