@@ -67,8 +67,7 @@ def record_test_run(run: Run, settings: ConnectionSettings) -> None:
 
 def _keep(connection: Connection, settings: ConnectionSettings, is_test_run: bool, **stored: object) -> AccessCheck:
     stored |= {"fingerprint": _fingerprint(settings), "at": timezone.now()}
-    place = {"customer": connection.customer, "connection": connection, "is_test_run": is_test_run}
-    return AccessCheck.objects.update_or_create(defaults=stored, **place)[0]
+    return connection.access_checks.update_or_create(stored, customer=connection.customer, is_test_run=is_test_run)[0]
 
 
 def _fingerprint(settings: ConnectionSettings) -> str:

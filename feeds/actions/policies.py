@@ -97,13 +97,14 @@ def _proposing(connection: Connection) -> Iterator[tuple[Policy, Proposal]]:
         yield policy, Proposal(before, policy.granted(before, audience_of(connection, settings)))
 
 
-def _remember(connection: Connection, **state: object) -> Grant:
+def _remember(connection: Connection, **state: object) -> None:
     destination = connection.settings.destination
     assert isinstance(destination, Bucket)
     # A bucket has one policy, whatever the prefix.
     address = destination.model_copy(update={"prefix": ""}).address(connection.customer.slug)
-    place = {"customer": connection.customer, "connection": connection, "address": address}
-    return Grant.objects.update_or_create(defaults={"declared": connection.declared, **state}, **place)[0]
+    connection.grants.update_or_create(
+        {"declared": connection.declared, **state}, customer=connection.customer, address=address
+    )
 
 
 def withdraw(actor: Actor, grant: Grant) -> None:

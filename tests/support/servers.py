@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import time
@@ -73,14 +74,25 @@ def running(command, stop=signal.SIGTERM, **options):
         process.wait()
 
 
+def new_certificate(folder):
+    """The path of `public.crt`, for 127.0.0.1. `private.key` lies beside it."""
+    folder.mkdir()
+    command = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1 -keyout private.key -out public.crt"
+    subprocess.run([program("openssl"), *command.split()], cwd=folder, check=True, capture_output=True)
+    return str(folder / "public.crt")
+
+
 @dataclass
 class Minio:
     url: str
     key: str = "testadmin"
     secret: str = "testadmin123"
+    certificate: str | None = None
 
     def client(self):
-        return boto3.client("s3", endpoint_url=self.url, aws_access_key_id=self.key, aws_secret_access_key=self.secret)
+        keys = {"aws_access_key_id": self.key, "aws_secret_access_key": self.secret}
+        return boto3.client("s3", endpoint_url=self.url, verify=self.certificate, **keys)
 
     def new_bucket(self, name=None):
         name = name or f"b-{uuid.uuid4().hex}"
@@ -98,14 +110,20 @@ class Minio:
 
 
 @contextmanager
-def minio_server(folder):
-    server = Minio(f"http://127.0.0.1:{free_port()}")
-    settings = {"MINIO_ROOT_USER": server.key, "MINIO_ROOT_PASSWORD": server.secret}
+def minio_server(folder, secure=False, **more_settings):
+    """`secure` gives it HTTPS, and a KMS key called `test`."""
+    server = Minio(f"http{'s' * secure}://127.0.0.1:{free_port()}")
+    if secure:
+        server.certificate = new_certificate(folder / "certs")
+        more_settings["MINIO_KMS_SECRET_KEY"] = f"test:{'A' * 43}="
+    trust = ssl.create_default_context(cafile=server.certificate) if secure else None
+    settings = {"MINIO_ROOT_USER": server.key, "MINIO_ROOT_PASSWORD": server.secret, **more_settings}
     settings |= dict.fromkeys(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"], "off")
-    address = server.url.removeprefix("http://")
+    address = server.url.partition("//")[2]
     command = [program("minio"), "server", folder / "data", "--address", address, "--certs-dir", folder / "certs"]
     with running([*command, "--quiet"], signal.SIGKILL, env=os.environ | settings, stdout=subprocess.DEVNULL):
-        wait_for(lambda: urllib.request.urlopen(f"{server.url}/minio/health/cluster", timeout=5).status == 200)
+        health = f"{server.url}/minio/health/cluster"
+        wait_for(lambda: urllib.request.urlopen(health, timeout=5, context=trust).status == 200)
         yield server
 
 

@@ -1,10 +1,14 @@
 """A web server on loopback, whose answers the test gives."""
 
 import threading
-from contextlib import contextmanager, suppress
+from base64 import b64encode
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from email.message import Message
+from hashlib import sha256
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
 
 
 @dataclass
@@ -56,3 +60,30 @@ def web_server(answer, tls=None):
             yield server
         finally:
             server.shutdown()
+
+
+def forward(asked, url):
+    """The reply of the server at `url` to the very same request, so that its signature holds."""
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
+        headers = {name: value for name, value in asked.headers.items() if name != "Expect"}
+        connection.request(asked.method, asked.path, asked.body, headers)
+        reply = connection.getresponse()
+        dropped = ("transfer-encoding", "connection")
+        headers = {name.title(): value for name, value in reply.getheaders() if name.lower() not in dropped}
+        return Reply(reply.status, reply.read(), headers)
+
+
+def file_server(files):
+    """An `answer` that keeps what is PUT in `files`, by path, and checks its digest."""
+
+    def answer(asked):
+        if asked.method == "PUT":
+            if asked.headers["Content-Digest"] != f"sha-256=:{b64encode(sha256(asked.body).digest()).decode()}:":
+                return Reply(400)
+            files[unquote(asked.path)] = asked.body
+            return Reply(201)
+        if unquote(asked.path) not in files:
+            return Reply(404)
+        return Reply(200, (files.pop if asked.method == "DELETE" else files.get)(unquote(asked.path)))
+
+    return answer

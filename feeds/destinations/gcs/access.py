@@ -65,4 +65,6 @@ class GoogleAccess(Settings):
 
     def signs_as(self) -> str | None:
         """Needs the secrets."""
-        return self.impersonate or (self.service_account_key and read_key(self.service_account_key)["client_email"])
+        if self.impersonate or not self.service_account_key:
+            return self.impersonate
+        return str(read_key(self.service_account_key)["client_email"])

@@ -77,7 +77,7 @@ def _guarded(session: Any, host: Host, side: Side) -> Any:
     return session
 
 
-class _SignIn(Request):
+class _SignIn(Request):  # type: ignore[misc]
     """Carries the requests for tokens."""
 
     host_identity: Credentials | None = None

@@ -103,7 +103,7 @@ class S3Store(Store):
             self.sweep([file.name])
         algorithm: dict[str, Any] = {"ChecksumAlgorithm": "SHA256"} if self._has_sha256 else {}
         started = self._s3.create_multipart_upload(**self._describe(file), **algorithm)
-        upload = self._at(file.name) | {"UploadId": started["UploadId"]}
+        upload: dict[str, Any] = self._at(file.name) | {"UploadId": started["UploadId"]}
         try:
             pieces = self._send_pieces(file, upload)
             self._s3.complete_multipart_upload(**upload, **condition, MultipartUpload={"Parts": pieces})
@@ -231,7 +231,7 @@ def _sha256_as_stored(file: Outgoing) -> bytes:
 
 def _md5(file: Outgoing) -> bytes:
     with file.open() as body:
-        digest: bytes = hashlib.file_digest(body, "md5").digest()  # type: ignore[arg-type]
+        digest: bytes = hashlib.file_digest(body, "md5").digest()  # type: ignore[call-overload]
     return digest
 
 
