@@ -49,6 +49,10 @@ def scratch_root() -> Path:
     return Path(settings.HOME, "scratch")
 
 
+def cache_of(customer: Customer) -> Path:
+    return Path(settings.HOME, "cache", customer.slug)
+
+
 @contextmanager
 def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Host]:
     """The host, with a scratch folder that lasts as long as the block."""
@@ -61,6 +65,7 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
             scratch=scratch,
             addresses=AddressRule(settings.ALLOWED_NETWORKS),
             keyring=keyring_of(customer),
+            cache=cache_of(customer),
         )
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -1,5 +1,6 @@
 """Putting a file in a customer's inbox, from a page or the API."""
 
+from os import SEEK_END
 from typing import IO
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
 from feeds.base.settings import check_relative_path
 from feeds.models import Customer, Upload
+from feeds.sources.limits import MAX_UPLOAD_SIZE
 
 MAX_NAME_BYTES = 250
 
@@ -19,6 +21,10 @@ def upload(actor: Actor, customer: Customer, name: str, content: IO[bytes]) -> U
     """Create or replace the inbox's file `name`, such as `orders/june.csv`."""
     actor.require(Right.EXPORT, customer)
     _check_name(name)
+    if content.seek(0, SEEK_END) > MAX_UPLOAD_SIZE:
+        fix = "Pack it with gzip or split it, or let the source read it from a bucket."
+        raise Refused(f"'{name}' is over the {MAX_UPLOAD_SIZE // 10**9} GB that an upload may hold.", fix)
+    content.seek(0)
     try:
         inbox(customer).save(name, content)
     except (IsADirectoryError, NotADirectoryError, FileExistsError):

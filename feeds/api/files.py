@@ -15,9 +15,9 @@ from feeds.actions.storage import host_for, open_archived
 from feeds.api.access import CUSTOMER, Request, customer_at, needs
 from feeds.api.declarations import gives
 from feeds.models import File, Result
+from feeds.sources.limits import MAX_UPLOAD_SIZE
 
 router = Router(tags=["Files"])
-MAX_UPLOAD_GB = 10
 RAW_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 }
@@ -37,8 +37,8 @@ def upload(request: Request, customer: str, name: str) -> Uploaded:
         raise HttpError(415, "Send the file itself as the body, not a form")
     if not length.isdecimal():  # Django would read such a body as empty
         raise HttpError(411, "Give the file's size as Content-Length")
-    if int(length) > MAX_UPLOAD_GB * 10**9:
-        raise HttpError(413, f"A file has up to {MAX_UPLOAD_GB} GB")
+    if int(length) > MAX_UPLOAD_SIZE:
+        raise HttpError(413, f"A file has up to {MAX_UPLOAD_SIZE // 10**9} GB")
     with host_for(owner) as host, tempfile.TemporaryFile(dir=host.scratch) as content:
         shutil.copyfileobj(request, content, 1 << 20)
         if content.tell() != int(length):

@@ -46,3 +46,4 @@ class Host:
     scratch: Path
     addresses: AddressRule
     keyring: Keyring = field(default_factory=Keyring)
+    cache: Path | None = None  # for what sources remember between runs, and can work out again

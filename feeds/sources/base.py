@@ -3,16 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
+from feeds.base.errors import FeedportError
 from feeds.base.host import Host
 from feeds.base.settings import Settings
 from feeds.engine.column_types import ColumnType
 
 if TYPE_CHECKING:  # settings are read by every page, which should not wait for Arrow to load
-    from feeds.engine.rows import Reader
+    from feeds.engine.rows import Reader, Request
     from feeds.sources.survey import Survey
     from feeds.sources.typed import Raw
 
@@ -59,6 +61,15 @@ class Source(Settings, ABC):
         return []
 
 
+@dataclass(frozen=True)
+class Remark:
+    """What a source has to say about the rows that it gave for one request."""
+
+    text: str
+    left_out: int = 0  # rows that it read, and kept from the engine
+    doubt: FeedportError | None = None  # why a person must look before they are sent
+
+
 class Session(ExitStack):
     """The sources of one run. Each is opened once, so that all documents see the same data."""
 
@@ -68,6 +79,7 @@ class Session(ExitStack):
         self._sources = sources
         self._readers: dict[str, Reader] = {}
         self._shared: dict[object, Any] = {}
+        self.remarks: dict[tuple[str, Request], Remark] = {}
 
     def source(self, name: str) -> Source:
         return self._sources[name]
@@ -78,6 +90,10 @@ class Session(ExitStack):
             self._shared[key] = self.enter_context(make())
         made: T = self._shared[key]
         return made
+
+    def remark(self, source: Source, request: "Request", remark: Remark) -> None:
+        """A request that is read again, as when the engine starts over, still has one remark."""
+        self.remarks |= {(name, request): remark for name, known in self._sources.items() if known is source}
 
     def reader(self, name: str) -> "Reader":
         if name not in self._readers:

@@ -1,7 +1,16 @@
 """Reads files through a source, with no database and no partner."""
 
+import csv
+import io
+import zipfile
 from contextlib import contextmanager
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlwt
 
 from feeds.base.addresses import AddressRule
 from feeds.base.errors import Side
@@ -29,7 +38,9 @@ class Inbox:
     def source(self, **settings):
         source = SOURCES.build({"kind": "files", "path": "*"} | settings)
         shelf = LocalFolder(self.folder, "", Side.SOURCE)
-        host = Host(shelf, self.root / "outbox", self.root / "scratch", AddressRule(["127.0.0.0/8"]))
+        host = Host(
+            shelf, self.root / "outbox", self.root / "scratch", AddressRule(["127.0.0.0/8"]), cache=self.root / "cache"
+        )
         with Session({"rows": source}, host) as session:
             yield source, session
 
@@ -51,3 +62,48 @@ class Inbox:
 
     def values(self, name, **settings):
         return [row[name] for row in self.read(name, **settings)]
+
+
+def xlsx(*rows, **sheets):
+    """A cell is a value, or a value and its number format."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, sheet_rows in (sheets or {"Sheet1": rows}).items():
+        sheet = book.create_sheet(title)
+        for number, row in enumerate(sheet_rows, 1):
+            for place, given in enumerate(row, 1):
+                value, layout = given if isinstance(given, tuple) else (given, None)
+                cell = sheet.cell(number, place, value)
+                cell.number_format = layout or cell.number_format
+                cell.data_type = "s" if cell.data_type == "f" else cell.data_type
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def xls(*rows):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet1")
+    for number, row in enumerate(rows):
+        for place, given in enumerate(row):
+            usual = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd"}.get(type(given), "General")
+            value, layout = given if isinstance(given, tuple) else (given, usual)
+            sheet.write(number, place, value, xlwt.easyxf(num_format_str=layout))
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def parquet(table, **options):
+    pq.write_table(pa.Table.from_pylist(table) if isinstance(table, list) else table, stream := io.BytesIO(), **options)
+    return stream.getvalue()
+
+
+def csv_text(*rows, **options):
+    csv.writer(stream := io.StringIO(), **options).writerows(rows)
+    return stream.getvalue()
+
+
+def zipped(**files):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return stream.getvalue()

@@ -11,6 +11,7 @@ from feeds.actions.running import lanes
 from feeds.actions.running.comparing import compare_with_delivered
 from feeds.actions.running.lease import Lease
 from feeds.actions.storage import archive
+from feeds.base.errors import FeedportError
 from feeds.base.host import Host
 from feeds.base.units import to_duration, to_zone
 from feeds.definition.frozen import Frozen
@@ -25,7 +26,8 @@ from feeds.partners.route import Occasion
 from feeds.sources.base import Session
 
 
-def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
+def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | None:
+    """Returns any doubt that the sources have about their rows."""
     started = lanes.start_time(lease.run)
     with lease.holding() as run:
         run.started_at, run.changes_since = started, _changes_since(run, frozen)
@@ -47,12 +49,15 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> None:
             run.note(f"Read {result.tally.read:,} rows, and made {result.tally.records:,} valid {result.type} records.")
             if result.tally.erased:
                 run.note(f"{result.tally.erased:,} of the rows that were filtered out are those of erased people.")
+        for text in dict.fromkeys(remark.text for remark in session.remarks.values()):
+            run.note(text)
         run.records = sum(result.tally.records for result, _ in made)
         run.rejected_records = sum(result.tally.rejected_records for result, _ in made)
         run.save()
     if run.compared_with:
         lease.show("Comparing with what was delivered", always=True)
         compare_with_delivered(run, run.compared_with)
+    return next((remark.doubt for remark in session.remarks.values() if remark.doubt), None)
 
 
 def rehearse(run: Run, frozen: Frozen, host: Host) -> list[Result]:
@@ -86,13 +91,17 @@ def _generate(run: Run, frozen: Frozen, document: Document, session: Session, sh
     names = frozen.names(document, run.occasion)
     plan = plan_for(frozen, document, run.occasion, run.changes_since)
     asks_to_forget = document.type == frozen.connection.profile.forget_type
-    return generate(
+    output = generate(
         plan if asks_to_forget else replace(plan, erased=erased_people(run.customer)),
         session.reader(document.source),
         Path(tempfile.mkdtemp(dir=session.host.scratch)),
         Packing(names.is_gzipped, frozen.part_size if names.has_parts else None),
         show,
     )
+    if remark := session.remarks.get((document.source, plan.request)):
+        output.tally.read += remark.left_out
+        output.tally.filtered += remark.left_out
+    return output
 
 
 def _show_progress(lease: Lease, document: Document, tally: Tally) -> None:

@@ -52,10 +52,14 @@ def is_skipped(run: Run, results: Sequence[Result], frozen: Frozen) -> bool:
     return run.purpose == Purpose.BACKFILL and content.on_empty == "hold" and not run.released_by
 
 
-def suspicion(run: Run, results: Sequence[Result], content: Content) -> FeedportError | None:
-    """Why a person must look before this is sent."""
+def suspicion(
+    run: Run, results: Sequence[Result], content: Content, doubt: FeedportError | None
+) -> FeedportError | None:
+    """Why a person must look before this is sent. `doubt` is what the sources found."""
     if run.released_by:
         return None
+    if doubt:
+        return doubt
     earlier = earlier_delivery(run, content)
     before = {result.type: result.tally.records for result in earlier.results.all()} if earlier else {}
     for result in results:

@@ -127,7 +127,7 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
         generate_files,  # the engine is slow to load, and ticks need none
     )
 
-    generate_files(lease, frozen, host)
+    doubt = generate_files(lease, frozen, host)
     results = list(lease.run.results.all())
     judgement.check_rejects(results, frozen.content)
     judgement.check_complete(lease.run, results, frozen)
@@ -142,7 +142,7 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
         else:
             run.generated_at = timezone.now()
             run.save()
-            if why := judgement.suspicion(run, results, frozen.content):
+            if why := judgement.suspicion(run, results, frozen.content, doubt):
                 move(run, RunStatus.HELD, "Held for a person to look at.", why)
         return run.status == RunStatus.RUNNING
 

@@ -1,12 +1,14 @@
 """Erasing a customer."""
 
+import shutil
+
 from django.db import transaction
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.status import lock_feed, move
-from feeds.actions.storage import area, inbox, outboxes
+from feeds.actions.storage import area, cache_of, inbox, outboxes
 from feeds.base.errors import Refused
 from feeds.models import Customer, Feed, Run, RunStatus
 from feeds.models.runs import UNFINISHED
@@ -20,6 +22,7 @@ def erase_customer(actor: Actor, customer: Customer, confirmation: str) -> None:
     _stop(actor, customer)
     for place in filter(None, [area(f"archive/{customer.slug}"), inbox(customer), outboxes(customer.slug)]):
         place.clear()
+    shutil.rmtree(cache_of(customer), ignore_errors=True)
     with transaction.atomic():
         # Every model that names a customer follows by cascade, people and tokens too.
         Customer.objects.filter(pk=customer.pk).delete()

@@ -1,64 +1,191 @@
-"""CSV. Every column is read as text, so that no value changes before its declared type is applied."""
+"""CSV and its kin. Every column is read as text, so that no value changes before its declared type is applied."""
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from feeds.base.errors import SourceNotReady
-from feeds.engine.rows import Fault
-from feeds.sources.formats import unpacked
-from feeds.sources.typed import Raw, find_columns
+from feeds.base.errors import Failure, Side
+from feeds.engine.rows import Fault, Mask, is_true
+from feeds.sources.formats.base import Table
+from feeds.sources.formats.header import HEAD_ROWS, find_header, names_in
+from feeds.sources.formats.quoting import Quoting, Rows
+from feeds.sources.formats.text import LINE_ENDS, Block, blocks, garbled
+from feeds.sources.limits import MAX_LINE_SIZE, check_columns
+from feeds.sources.typed import Raw
 
-BLOCK_SIZE = 4 << 20
+DELIMITERS = "\t;,|"  # a header that holds several is most likely split by the first
+HEAD_SIZE = csv.field_size_limit()
+OTHER_FORMATS = {b"PK\x03\x04": "a workbook or a zip", b"PAR1": "Parquet", b"%PDF": "a PDF"}
+MISQUOTED = Fault("has a quote that does not close its field")
 
 
-def read(path: Path, name: str, columns: Sequence[str]) -> Iterator[Raw]:
-    with io.TextIOWrapper(unpacked(path, name), encoding="utf-8-sig", newline="") as text:
-        header = next(csv.reader(text), None)
-    if header is None:
-        raise SourceNotReady(f"{name} is empty.", "A day with no rows still needs its header.")
-    places = find_columns(columns, header, name)
-    names = [str(position) for position in range(len(header))]
-    misshapen: list[arrow_csv.InvalidRow] = []
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    is_padded: bool  # a space follows each delimiter
+    header: list[str]
+    header_number: int
+    width: int
 
-    def set_aside(row: arrow_csv.InvalidRow) -> str:
-        misshapen.append(row)
-        return "skip"
 
-    with unpacked(path, name) as stream:
-        reader = arrow_csv.open_csv(
-            stream,
-            arrow_csv.ReadOptions(
-                use_threads=False, block_size=BLOCK_SIZE, column_names=names, skip_rows_after_names=1
+class Delimited(Table):
+    def names(self) -> list[str]:
+        return names_in(self._layout(()).header)
+
+    def rows(self, columns: Sequence[str], part: int) -> Iterator[Raw]:
+        layout = self._layout(columns)
+        places = self.find(columns, layout.header)
+        number = 1
+        for rows, is_garbled in self._whole_rows(layout):
+            parsed = _Parsed(rows, layout, number)
+            raw = parsed.raw(places, is_garbled)
+            number += parsed.count
+            if not rows.data.endswith(LINE_ENDS) and (rows.ends_open or parsed.ends_short):
+                raise self.file.damaged(f"it ends in the middle of row {number - 1}, or a quote is never closed")
+            yield raw
+
+    def _whole_rows(self, layout: Layout) -> Iterator[tuple[Rows, bool]]:
+        quoting, rest, was_garbled = Quoting(layout.delimiter, layout.width), b"", False
+        for block in chain(blocks(self.file), [Block(b"", False)]):
+            is_last = not block.data.endswith(LINE_ENDS) or len(rest) > MAX_LINE_SIZE
+            rows = quoting.whole_rows(rest + block.data, is_last=is_last)
+            was_garbled = block.is_garbled or (was_garbled and bool(rest))
+            rest = rows.rest
+            if rows.data:
+                yield rows, was_garbled
+
+    @cached_property
+    def _head(self) -> bytes:
+        head = b""
+        for block in blocks(self.file):
+            head += block.data[: HEAD_SIZE - len(head)]
+            if len(head) == HEAD_SIZE:
+                break
+        for mark, kind in OTHER_FORMATS.items():
+            if head.startswith(mark):
+                raise Failure(Side.SOURCE, f"{self.file.name} is {kind}, not CSV.", "Give it its proper ending.")
+        return head
+
+    def _layout(self, columns: Sequence[str]) -> Layout:
+        expected = self.expected(columns)
+        delimiter, is_padded = self._dialect(expected)
+        text = Quoting(delimiter, 0).whole_rows(self._head, is_last=True).data[:HEAD_SIZE].decode(errors="ignore")
+        rows = list(islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter), HEAD_ROWS))
+        if (at := find_header(rows, expected)) is None:
+            raise self.file.empty()
+        header = rows[at]
+        check_columns(self.file.name, len(header))
+        # Some programs end every row with a delimiter but not the header, or the reverse.
+        below = [row for row in rows[at + 1 :] if any(row)]
+        named = max(place for place, name in enumerate(header, 1) if name.strip())
+        widths = {len(row) if len(row) >= named and not any(row[named:]) else len(header) for row in below}
+        return Layout(delimiter, is_padded, header, at + 1, widths.pop() if len(widths) == 1 else len(header))
+
+    def _dialect(self, expected: set[str]) -> tuple[str, bool]:
+        """From the header alone, since titles, decimal commas and ragged rows mislead a sniffer."""
+        stated = self.file.source.delimiter
+        delimiters = stated.replace("tab", "\t") if stated else DELIMITERS
+        lines = [line[:4000].decode(errors="ignore") for line in self._head.splitlines()[:HEAD_ROWS]]
+        at = find_header([re.split(f"[{delimiters}]", line.replace('"', "")) for line in lines], expected)
+        sniffer = csv.Sniffer()
+        sniffer.preferred = list(delimiters)
+        try:
+            # A quoted name may hold any sign, and an apostrophe is no quote.
+            dialect = sniffer.sniff("" if at is None else re.sub('"[^"]*"|\'', "x", lines[at]), delimiters)
+        except csv.Error:  # there is only one column
+            return delimiters if stated else ",", False
+        return dialect.delimiter, dialect.skipinitialspace
+
+
+class _Parsed:
+    """Whole rows, the first of which has the number `first`."""
+
+    def __init__(self, rows: Rows, layout: Layout, first: int) -> None:
+        self._rows, self._layout, self._first = rows, layout, first
+        self.count = 0
+        self.ends_short = False
+
+    def raw(self, places: dict[str, int], is_garbled: bool) -> Raw:
+        layout = self._layout
+        table, misshapen = self._parse(sorted({*places.values(), *range(len(layout.header), layout.width)}) or [0])
+        self.count = len(table) + len(misshapen)
+        positions = np.delete(np.arange(self.count), [row.number - 1 for row in misshapen])
+        kept = (positions + self._first > layout.header_number) & ~self._blank(table)
+        if not kept.all():
+            table, positions = table.filter(kept), positions[kept]
+        causes = dict.fromkeys(self._rows.misquoted, MISQUOTED)
+        for place in range(len(layout.header), layout.width):
+            causes |= dict.fromkeys(positions[~_is_blank(table[str(place)])].tolist(), _misshapen("more"))
+        columns = {name: table[str(place)] for name, place in places.items()}
+        if salvaged := dict(self._salvage(misshapen, causes)):
+            # What can be seen of them is kept, so that their orders are rejected with them.
+            positions = np.concatenate([positions, list(salvaged)])
+            order = np.argsort(positions)
+            for name, place in places.items():
+                cells = pa.array([row[place] if place < len(row) else None for row in salvaged.values()], pa.string())
+                columns[name] = pa.concat_arrays([columns[name], cells]).take(order)
+            positions = positions[order]
+        if layout.is_padded:
+            columns = {name: pc.ascii_ltrim(values, " ") for name, values in columns.items()}
+        faulty = np.flatnonzero(np.isin(positions, list(causes))).tolist() if causes else []
+        faults = [(at, causes[positions[at]]) for at in faulty] + (garbled(columns) if is_garbled else [])
+        return Raw(columns, positions + self._first, faults, favours_commas=layout.delimiter == ";")
+
+    def _parse(self, places: Sequence[int]) -> tuple[pa.RecordBatch, list[arrow_csv.InvalidRow]]:
+        names = [str(place) for place in range(self._layout.width)]
+        misshapen: list[arrow_csv.InvalidRow] = []
+
+        def set_aside(row: arrow_csv.InvalidRow) -> str:
+            misshapen.append(row)
+            return "skip"
+
+        table = arrow_csv.read_csv(
+            pa.BufferReader(self._rows.data),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(self._rows.data) + 1, column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=self._layout.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
-            arrow_csv.ParseOptions(newlines_in_values=True, invalid_row_handler=set_aside),
             arrow_csv.ConvertOptions(
+                check_utf8=False,  # it has been decoded already
                 column_types=dict.fromkeys(names, pa.string()),
-                include_columns=[names[place] for place in places.values()] or names[:1],
+                include_columns=[names[place] for place in places],
             ),
         )
-        number = 2
-        for batch in reader:
-            skipped = [row.number for row in misshapen if row.number >= number]
-            numbers = np.arange(number, number + len(batch) + len(skipped))
-            numbers = np.setdiff1d(numbers, skipped, assume_unique=True)[: len(batch)]
-            yield Raw({column: batch[names[place]] for column, place in places.items()}, numbers)
-            number = numbers[-1] + 1 if len(batch) else number
-    if misshapen:
-        yield _salvage(misshapen, places)
+        arrays = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+        return pa.record_batch(arrays, table.column_names), misshapen
+
+    def _blank(self, table: pa.RecordBatch) -> Mask:
+        """Rows with nothing in any column, including those that were not asked for."""
+        blank = np.ones(len(table), bool)
+        for values in table.columns:
+            if not (blank := blank & _is_blank(values)).any():
+                return blank
+        return reduce(np.logical_and, map(_is_blank, self._parse(range(self._layout.width))[0].columns))
+
+    def _salvage(self, rows: list[arrow_csv.InvalidRow], causes: dict[int, Fault]) -> Iterator[tuple[int, list[str]]]:
+        delimiter = self._layout.delimiter
+        for row in rows:
+            position = row.number - 1
+            if position + self._first > self._layout.header_number and row.text.strip(f' \t"\x1a{delimiter}'):
+                is_short = row.actual_columns < row.expected_columns
+                self.ends_short = is_short and row.number == self.count
+                fault = causes.get(position) or _misshapen("fewer" if is_short else "more")
+                causes[position] = fault._replace(value=row.text)
+                yield position, next(csv.reader([row.text[:HEAD_SIZE]], delimiter=delimiter))
 
 
-def _salvage(rows: list[arrow_csv.InvalidRow], places: dict[str, int]) -> Raw:
-    """Keep what can be seen of misshapen rows, so that their orders are rejected with them."""
-    cells = [dict(enumerate(next(csv.reader([row.text]), []))) for row in rows]
-    columns = {name: pa.array([row.get(place) for row in cells], pa.string()) for name, place in places.items()}
-    causes = [
-        f"has {'more' if row.actual_columns > row.expected_columns else 'fewer'} fields than the header" for row in rows
-    ]
-    faults = [(at, Fault(cause, value=row.text)) for at, (cause, row) in enumerate(zip(causes, rows, strict=True))]
-    return Raw(columns, np.array([row.number for row in rows]), faults)
+def _misshapen(how: str) -> Fault:
+    return Fault(f"has {how} fields than the header")
+
+
+def _is_blank(text: pa.Array) -> Mask:
+    return is_true(pc.or_(pc.equal(pc.binary_length(text), 0), pc.ascii_is_space(text)))

@@ -1,32 +1,134 @@
-"""Parquet, whose columns bring their own types."""
+"""Parquet, whose columns bring their own types. Each row group is a part."""
 
-import shutil
-import tempfile
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import parquet
 
-from feeds.sources.formats import unpacked
-from feeds.sources.typed import Raw, find_columns
+from feeds.base.settings import Json
+from feeds.engine.rows import column_key
+from feeds.sources.formats.base import File, Table
+from feeds.sources.formats.nesting import is_within, needs_unnesting, propose_unnesting, unnested
+from feeds.sources.limits import check_columns, check_nesting, check_size
+from feeds.sources.survey import Question
+from feeds.sources.typed import Raw
 
 BATCH_ROWS = 40_000
 
 
-def read(path: Path, name: str, columns: Sequence[str]) -> Iterator[Raw]:
-    with ExitStack() as stack:
-        if name.lower().endswith(".gz"):  # Parquet is read from its end, which a gzip stream cannot do
-            copy = stack.enter_context(tempfile.NamedTemporaryFile())
-            shutil.copyfileobj(stack.enter_context(unpacked(path, name)), copy)
-            copy.flush()
-            path = Path(copy.name)
-        file = stack.enter_context(parquet.ParquetFile(path, pre_buffer=False))
-        present = file.schema_arrow.names
-        stored = {column: present[place] for column, place in find_columns(columns, present, name).items()}
-        number = 1
-        for batch in file.iter_batches(BATCH_ROWS, columns=list(stored.values()), use_threads=False):
-            numbers = np.arange(number, number + len(batch))
-            yield Raw({column: batch[stored_name] for column, stored_name in stored.items()}, numbers)
-            number += len(batch)
+class Parquet(Table):
+    def __init__(self, file: File) -> None:
+        super().__init__(file)
+        with ExitStack() as stack, self._reading():
+            self._path = stack.enter_context(file.unpacked())
+            self._metadata = parquet.read_metadata(self._path)
+            check_columns(file.name, self._metadata.num_columns)
+            self._schema = self._metadata.schema.to_arrow_schema()
+            self._types = dict(chain.from_iterable(self._leaves(field.name, field.type, 1) for field in self._schema))
+            self._kept = stack.pop_all()
+        self._groups = [self._metadata.row_group(part) for part in range(self._metadata.num_row_groups)]
+        self._firsts = np.cumsum([1, *(group.num_rows for group in self._groups)])
+        self.part_count = len(self._groups) or 1
+
+    def close(self) -> None:
+        self._kept.close()
+
+    def names(self) -> list[str]:
+        return list(self._types)
+
+    def proposals(self) -> tuple[Json, list[Question]]:
+        lists = [name for name, kind in self._types.items() if _is_list(kind) and pa.types.is_struct(kind.value_type)]
+        return propose_unnesting(self.file, lists)
+
+    def rows(self, columns: Sequence[str], part: int) -> Iterator[Raw]:
+        stored = self._stored_names(columns)
+        needed = [*stored.values(), self.file.source.unnest or ""]
+        fields = [field for field in self._schema if any(is_within(name, field.name) for name in needed)]
+        number = int(self._firsts[part])
+        with self._reading():
+            for batch in self._batches(fields, part):
+                values, numbers = dict(zip(batch.schema.names, batch.columns, strict=True)), np.arange(len(batch))
+                while nested := next((name for name in values if self._opens(name, values[name].type)), None):
+                    outer = values.pop(nested)
+                    if _is_list(outer.type):
+                        items, owners = unnested(outer)
+                        values = {name: column.take(owners) for name, column in values.items()} | {nested: items}
+                        numbers = numbers[owners]
+                    else:
+                        values |= zip((f"{nested}.{name}" for name in outer.type.names), outer.flatten(), strict=True)
+                yield Raw({column: _flat(values[name]) for column, name in stored.items()}, numbers + number)
+                number += len(batch)
+
+    def bounds(self, column: str, part: int) -> pa.Array | None:
+        name = self._stored_names([column]).get(column, "")
+        if not self._groups or name not in self._schema.names:
+            return None
+        chunks = map(self._groups[part].column, range(self._metadata.num_columns))
+        found = next((chunk.statistics for chunk in chunks if chunk.path_in_schema == name), None)
+        if not found or not found.has_min_max or not found.has_null_count or found.null_count:
+            return None
+        kind = self._types[name]
+        if pa.types.is_timestamp(kind) and found.physical_type == "INT64":
+            # As counts, since a Python time has no room for nanoseconds.
+            unit = {"milli": "ms", "micro": "us", "nanos": "ns"}[
+                json.loads(found.logical_type.to_json())["timeUnit"][:5]
+            ]
+            return pa.array([found.min_raw, found.max_raw], pa.timestamp(unit, kind.tz))
+        is_plain = pa.types.is_integer(kind) or pa.types.is_date(kind) or kind in (pa.string(), pa.large_string())
+        return pa.array([found.min, found.max]) if is_plain else None
+
+    def _stored_names(self, columns: Sequence[str]) -> dict[str, str]:
+        for outer in (name for name, kind in self._types.items() if _is_list(kind)):
+            for column in columns:
+                if column_key(column).startswith(f"{column_key(outer)}."):
+                    raise needs_unnesting(self.file, column, outer)
+        names = self.names()
+        return {column: names[place] for column, place in self.find(columns, names).items()}
+
+    def _batches(self, fields: list[pa.Field], part: int) -> Iterator[pa.RecordBatch]:
+        if not self._groups or not self._groups[part].num_rows:
+            yield pa.RecordBatch.from_pylist([], pa.schema(fields))
+            return
+        check_size(self.file.name, self._groups[part].total_byte_size, self._path.stat().st_size)
+        options = {"metadata": self._metadata, "pre_buffer": False, "page_checksum_verification": True}
+        with parquet.ParquetFile(self._path, **options) as file:
+            yield from file.iter_batches(BATCH_ROWS, [part], [field.name for field in fields], use_threads=False)
+
+    def _opens(self, name: str, kind: pa.DataType) -> bool:
+        return bool(pa.types.is_struct(kind) or (_is_list(kind) and is_within(self.file.source.unnest or "", name)))
+
+    def _leaves(self, name: str, kind: pa.DataType, depth: int) -> Iterator[tuple[str, pa.DataType]]:
+        check_nesting(self.file.name, depth)
+        if not self._opens(name, kind):
+            yield name, kind
+        elif _is_list(kind):
+            yield from self._leaves(name, kind.value_type, depth + 1)
+        else:
+            for field in kind:
+                yield from self._leaves(f"{name}.{field.name}", field.type, depth + 1)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError, UnicodeError) as error:
+            raise self.file.damaged(str(error).replace(str(self.file.path), self.file.name)) from error
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind))
+
+
+def _flat(values: pa.Array) -> pa.Array:
+    """A list that is not unnested is JSON text, as it is in a JSON file."""
+    if pa.types.is_nested(values.type):
+        from feeds.sources.columnar import computed
+
+        return computed("to_json(c0)::text", values)
+    if isinstance(values.type, pa.UuidType):
+        return pa.array([value and str(value) for value in values.to_pylist()], pa.string())
+    return values

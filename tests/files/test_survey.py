@@ -1,12 +1,5 @@
 import pytest
 
-from tests.support.files import Inbox
-
-
-@pytest.fixture
-def inbox(tmp_path):
-    return Inbox(tmp_path)
-
 
 def column(name, *values):
     return "".join(f'"{value}",x\n' for value in (name, *values))
