@@ -10,7 +10,11 @@ from feeds.sources.base import Source
 SOURCES: Registry[type[Source]] = Registry(
     "kind of source",
     files="feeds.sources.files:Files",
+    postgresql="feeds.sources.databases.postgresql:Postgresql",
+    mysql="feeds.sources.databases.mysql:Mysql",
     sqlite="feeds.sources.databases.sqlite:Sqlite",
+    bigquery="feeds.sources.databases.bigquery:Bigquery",
+    sqlalchemy="feeds.sources.databases.sqlalchemy_url:SqlalchemyUrl",
     query="feeds.sources.query:Query",
 )
 

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 class Database(Source, ABC):
     table: str | None = Field(None, min_length=1, description="A table or view, as `name` or `schema.name`.")
     query: str | None = Field(
-        None, min_length=1, description="In place of a table: one SELECT in the database's own SQL, with no day in it."
+        None,
+        min_length=1,
+        description="In place of a table: one SELECT in the database's own SQL, with no day in it.",
+        json_schema_extra={"multiline": True},
     )
     timezone: Zone | None = Field(
         None, description="The zone of times that are stored without one, such as UTC. By default, the customer's."
@@ -89,5 +92,8 @@ class Server(Database, ABC):
         "server's certificate and name.",
     )
     ca_certificate: str | None = Field(
-        None, description="For `verify`: the PEM certificate of the server's authority, if it is not a public one."
+        None,
+        description="For `verify`: the PEM certificate of the server's authority, if it is not a public one.",
+        title="CA certificate",
+        json_schema_extra={"multiline": True},
     )

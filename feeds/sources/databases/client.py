@@ -1,23 +1,26 @@
 """What the reader needs from a database: its catalogue, its dialect, and rows."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
 
 from feeds.base.errors import Failure, Side
+from feeds.engine.values import natural_type
 
 FETCH_ROWS = 20_000
-CONNECT_SECONDS = 15
 CATALOGUE_SECONDS = 60
 # Times that are sure to be readable. A leap day is not among them, so it is always fetched.
 DAY_PATTERN = "[1-9][0-9]{3}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 CLOCK_PATTERN = "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?(Z|[+-][01][0-9]:[0-5][0-9])?"
 
 Value = str | date
+# How a database compares a column's values: as text, as numbers, as one of three kinds of time, or in another way.
+Compared = Literal["text", "number", "date", "local", "instant"] | None
 Batches = Generator[Sequence[pa.Array], None, None]
 
 
@@ -33,8 +36,7 @@ class Column:
     name: str
     stored: str  # the database's own word for its type
     type: str = "text"
-    # How the database compares its values: as text, as numbers, as one of three kinds of time, or in another way.
-    compared: Literal["text", "number", "date", "local", "instant"] | None = None
+    compared: Compared = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Client(ABC):
     interleaves: ClassVar[bool] = False
     # Whether it pays to ask first if a window leaves anything out.
     probes: ClassVar[bool] = False
+    # Whether its types of time hold values that are none, such as infinity or a zero date.
+    has_odd_times = True
 
     @abstractmethod
     def close(self) -> None: ...
@@ -75,6 +79,19 @@ class Client(ABC):
     def parameter(self, name: str, column: Column) -> str:
         """The mark for a bound value that is compared with a column."""
 
+    def rows(self, sql: str, values: Mapping[str, Value] | None = None) -> list[tuple[Any, ...]]:
+        """A small result, such as the catalogue's."""
+        batches = self.fetch(sql, values or {}, CATALOGUE_SECONDS)
+        return [row for batch in batches for row in zip(*(column.to_pylist() for column in batch), strict=True)]
+
+    def keyed(self, columns: Sequence[Column], key: Sequence[Column]) -> Layout:
+        """The layout of a table with a primary key, which may be empty."""
+        number = self.selected(key[0]) if [column.type for column in key] == ["integer"] else None
+        return Layout(columns, [self.column(column) for column in key], number)
+
+    def relation(self, table: Table) -> str:
+        return ".".join(map(self.quote, table.path))
+
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
 
@@ -94,6 +111,10 @@ class Client(ABC):
     def unreadable(self, text: str, dates_only: bool) -> str | None:
         """SQL that is true unless some text is sure to be an ISO date or time. None if the dialect cannot tell."""
         return None
+
+
+def decimal_type(scale: int) -> str:
+    return natural_type(pa.decimal128(38, min(scale, 38)))
 
 
 def time_pattern(dates_only: bool) -> str:
@@ -117,6 +138,8 @@ def _as_array(values: Sequence[object]) -> pa.Array:
 def _as_text(value: object) -> str | None:
     if isinstance(value, bytes):
         return value.hex()
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
     return None if value is None else str(value)
 
 

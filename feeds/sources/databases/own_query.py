@@ -1,7 +1,9 @@
 """A user's query in their own database's SQL. It is only ever run as a subquery, in a read-only transaction."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, groupby, pairwise, takewhile
 
 from sqlparse import lexer, tokens
 
@@ -9,6 +11,7 @@ from feeds.base.errors import Refused
 
 MAX_LENGTH = 100_000
 ENDS_OF_ORDER = ("limit", "offset", "fetch", "for")
+DIRECTION = re.compile(r"(asc|desc)?\s*(nulls\s+(first|last))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,43 +34,46 @@ def parse_query(text: str) -> OwnQuery:
     pieces = list(lexer.tokenize(text))  # type: ignore[no-untyped-call]
     while pieces and (pieces[-1][1] == ";" or _is_blank(pieces[-1][0])):
         pieces.pop()
-    words = [" ".join(word.split()) if kind in tokens.Keyword else word for kind, word in pieces if not _is_blank(kind)]
-    if ";" in words or next((word.lower() for word in words if word != "("), "") not in ("select", "with"):
+    places = [place for place, (kind, _) in enumerate(pieces) if not _is_blank(kind)]
+    words = [pieces[place][1] for place in places]
+    folded = [" ".join(word.lower().split()) for word in words]
+    if ";" in words or next((word for word in folded if word != "("), "") not in ("select", "with"):
         raise Refused("A query is one SELECT statement.")
-    depth, order = 0, list[str]()
-    for position, word in enumerate(words):
-        depth += (word == "(") - (word == ")")
-        if depth < 0:
-            break
-        if not depth and word.lower() == "order by":
-            order = words[position + 1 :]
-    if depth:
+    depths = list(accumulate((word == "(") - (word == ")") for word in words))
+    if depths[-1] or min(depths) < 0:
         raise Refused("The query's brackets do not match.")
-    return OwnQuery("".join(word for _, word in pieces), _order(order))
+    outer = {word: at for at, word in enumerate(folded) if not depths[at]}
+    if "order by" not in outer:
+        return OwnQuery("".join(word for _, word in pieces), ())
+    start = outer["order by"]
+    end = min((outer[word] for word in ENDS_OF_ORDER if outer.get(word, 0) > start), default=len(words))
+    terms = [list(term) for is_comma, term in groupby(words[start + 1 : end], ",".__eq__) if not is_comma]
+    # Left in, it would have the database sort every day's rows. But with these it decides which rows there are.
+    picks_rows = end < len(words) or "top" in outer or any("distinct on" in " ".join(pair) for pair in pairwise(folded))
+    text = "".join(word for _, word in pieces[: None if picks_rows else places[start]])
+    selected = words[outer.get("select", 0) : outer.get("from", start) + 1]
+    return OwnQuery(text, tuple(_order(term, selected) for term in terms))
 
 
 def _is_blank(kind: object) -> bool:
     return kind in tokens.Whitespace or kind in tokens.Comment
 
 
-def _order(words: list[str]) -> tuple[Order, ...]:
-    terms: list[list[str]] = [[]]
-    for word in words:
-        if word.lower() in ENDS_OF_ORDER:
-            break
-        if word == ",":
-            terms.append([])
-        else:
-            terms[-1].append(word)
-    return tuple(map(_term, terms)) if words else ()
+def _order(term: list[str], selected: list[str]) -> Order:
+    direction = term.pop().lower() if len(term) > 1 and DIRECTION.fullmatch(term[-1]) else ""
+    is_name = len(term) % 2 and set(term[1::2]) <= {"."}
+    name = term[-1] if len(term) == 1 else _name_of(term, selected) or (is_name and "*" in selected and term[-1])
+    if not name:
+        raise Refused("The query is ordered by something that it does not select.", "Make it a column, and name that.")
+    return Order(name.strip('"`[]'), direction)
 
 
-def _term(words: list[str]) -> Order:
-    direction = words.pop().lower() if words and words[-1].lower().startswith(("asc", "desc", "nulls ")) else ""
-    if direction.partition(" ")[0] not in ("", "asc", "desc", "nulls"):
-        words, direction = [*words, direction], ""
-    if len(words) % 2 == 0 or set(words[1::2]) - {"."}:
-        raise Refused(
-            "The query's ORDER BY may name only columns.", "Select the expression as a column, and name that."
-        )
-    return Order(words[-1].strip('"`[]'), direction)
+def _name_of(term: list[str], selected: list[str]) -> str | None:
+    """The name under which a select list shows `l.id`, which another table's `id` must not be taken for."""
+    folded, wanted = [word.lower() for word in selected], [word.lower() for word in term]
+    for at in range(1, len(folded) - len(wanted)):
+        if folded[at - 1] in ("select", "distinct", ",") and folded[at : at + len(wanted)] == wanted:
+            rest = list(takewhile(lambda word: word.lower() not in (",", "from"), selected[at + len(wanted) :]))
+            if [word.lower() for word in rest[:-1]] in ([], ["as"]):
+                return rest[-1] if rest else term[-1]
+    return None

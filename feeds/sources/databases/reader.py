@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -37,7 +37,7 @@ class DatabaseReader:
             self._relation = f"(\n{self._client.escape(query.text)}\n)"
         else:
             table, self._place, self._own_order = self._link.table(source.table or ""), f"The table {source.table}", ()
-            self._relation = ".".join(map(self._client.quote, table.path))
+            self._relation = self._client.relation(table)
         self.layout = self._link.describe(self._relation, table)
         self.stored_types = {column.name: column.type for column in self.layout.columns}
 
@@ -98,7 +98,8 @@ class DatabaseReader:
             for batch in batches:
                 numbers = np.arange(count + 1, count + 1 + len(batch[0]))
                 if self.layout.number:
-                    numbers = batch[values.index(self.layout.number)].cast(pa.int64()).to_numpy()
+                    with suppress(pa.ArrowInvalid):  # an unsigned key can be too large
+                        numbers = batch[values.index(self.layout.number)].cast(pa.int64()).to_numpy()
                 count += len(numbers)
                 yield _raw(names, columns, batch, numbers)
         if not count:  # an empty batch still shows the types
@@ -111,7 +112,6 @@ class DatabaseReader:
         # With its key first, a record's rows come together, and the engine need not sort them.
         order = [(client.column(key), "") for key in keys] + [self._ordering(term) for term in self._own_order]
         order += [(sql, "") for sql in self.layout.order or filter(None, map(client.sortable, columns))]
-        order = list({sql: (sql, direction) for sql, direction in reversed(order)}.values())[::-1]
         conditions = [pushdown.wanted] if pushdown else []
         if pushdown and keys:
             names = [client.column(key) for key in keys]

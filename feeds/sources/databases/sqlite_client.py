@@ -14,6 +14,7 @@ from feeds.sources.databases.client import (
     Batches,
     Client,
     Column,
+    Compared,
     Layout,
     Table,
     Value,
@@ -26,7 +27,7 @@ MAX_VALUE_BYTES = 16_000_000
 READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 FORBIDDEN_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 # The first that matches the declared type, as SQLite picks an affinity. It keeps dates as text.
-TYPES = (
+TYPES: tuple[tuple[str, str, Compared], ...] = (
     ("INT", "integer", "number"),
     ("CHAR|CLOB|TEXT", "text", "text"),
     ("DATETIME|TIMESTAMP", "datetime", "text"),
@@ -142,5 +143,5 @@ class SqliteClient(Client):
 def _column(name: str, stored: str) -> Column:
     for pattern, column_type, compared in TYPES:
         if re.search(pattern, stored.upper()):
-            return Column(name, stored, column_type, compared)  # type: ignore[arg-type]
+            return Column(name, stored, column_type, compared)
     return Column(name, stored)

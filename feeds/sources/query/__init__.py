@@ -20,6 +20,7 @@ class Query(Source):
     sql: str = Field(
         min_length=1,
         description="One SELECT in DuckDB's SQL, in which each of the customer's other sources is a table.",
+        json_schema_extra={"multiline": True},
     )
     timeout: Duration = Field("30m", description="How long one read may take.")
 

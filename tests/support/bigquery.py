@@ -1,0 +1,115 @@
+"""A stand-in for BigQuery's REST API. It parses each statement as BigQuery's SQL, and runs it in DuckDB."""
+
+import json
+import threading
+from contextlib import contextmanager
+from datetime import UTC, date, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+PROJECT, DATASET = "shop-project", "sales"
+TYPES = {"bigint": "INTEGER", "varchar": "STRING", "decimal": "NUMERIC", "timestamp": "DATETIME", "double": "FLOAT"}
+TYPES |= {"timestamp with time zone": "TIMESTAMP", "date": "DATE", "boolean": "BOOLEAN"}
+READERS = {"STRING": str, "DATE": date.fromisoformat, "DATETIME": datetime.fromisoformat}
+READERS["TIMESTAMP"] = datetime.fromisoformat
+NOW = datetime(2030, 1, 2, 3, 4, 5, tzinfo=UTC)
+PAGE_ROWS = 500
+
+
+class Bigquery:
+    def __init__(self):
+        self.data = duckdb.connect()
+        self.data.execute("set timezone = 'UTC'").fetchall()
+        self.jobs, self.results, self.snapshots = {}, {}, []
+
+    def answer(self, method, path, query, body):
+        match method, path.removeprefix(f"/bigquery/v2/projects/{PROJECT}/").split("/"):
+            case "POST", ["jobs"]:
+                return self._start(body)
+            case "GET", ["jobs", job]:
+                return self.jobs[job]
+            case "GET", ["queries", job]:
+                (schema, rows), start = self.results[job], int(query.get("pageToken", 0))
+                end = start + min(int(query.get("maxResults", PAGE_ROWS)), PAGE_ROWS)
+                page = {"jobComplete": True, "jobReference": self.jobs[job]["jobReference"], "schema": schema}
+                more = {"pageToken": str(end)} if start < end < len(rows) else {}
+                return page | {"totalRows": str(len(rows)), "rows": rows[start:end]} | more
+            case "GET", ["datasets", dataset, "tables"] if dataset == DATASET:
+                found = self.data.sql("select table_name, table_type from information_schema.tables").fetchall()
+                return {"tables": [_table(name) | {"type": kind.split()[-1]} for name, kind in sorted(found)]}
+            case "GET", ["datasets", dataset, "tables", name] if dataset == DATASET:
+                return _table(name) | {"schema": _schema(self.data.sql(f'from "{name}"'))}
+        raise LookupError(f"Not found: {path}")
+
+    def _start(self, job):
+        asked = job["configuration"]["query"]
+        assert asked["useLegacySql"] is False
+        given = {
+            one["name"]: READERS[one["parameterType"]["type"]](one["parameterValue"]["value"])
+            for one in asked.get("queryParameters", [])
+        }
+        [tree] = sqlglot.parse(asked["query"], "bigquery")
+        for table in tree.find_all(exp.Table):
+            assert (table.catalog or PROJECT, table.db or DATASET) == (PROJECT, DATASET)
+            if version := table.args.get("version"):
+                self.snapshots.append(given[version.find(exp.Parameter).name])
+            for part in ("catalog", "db", "version"):
+                table.set(part, None)
+        for now in list(tree.find_all(exp.CurrentTimestamp)):
+            now.replace(exp.cast(exp.Literal.string(str(NOW)), "timestamptz"))
+        used = {mark.name: given[mark.name] for mark in tree.find_all(exp.Parameter)}
+        result = self.data.sql(tree.sql("duckdb"), params=used or None)
+        schema, name = _schema(result), job["jobReference"]["jobId"]
+        rows = [] if job["configuration"].get("dryRun") else result.to_arrow_table().to_pylist()
+        self.results[name] = schema, [{"f": [{"v": _cell(value)} for value in row.values()]} for row in rows]
+        statistics = {"query": {"statementType": tree.key.upper(), "schema": schema}}
+        self.jobs[name] = job | {"status": {"state": "DONE"}, "statistics": statistics}
+        return self.jobs[name]
+
+
+def _table(name):
+    return {"tableReference": {"projectId": PROJECT, "datasetId": DATASET, "tableId": name}}
+
+
+def _schema(result):
+    kinds = zip(result.columns, result.types, strict=True)
+    return {"fields": [{"name": name, "type": TYPES.get(kind.id, "INTEGER")} for name, kind in kinds]}
+
+
+def _cell(value):
+    return str(int(value.timestamp()) * 10**6) if isinstance(value, datetime) else None if value is None else str(value)
+
+
+@contextmanager
+def bigquery_server():
+    service = Bigquery()
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle_request(self):
+            parts, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            try:
+                status, answer = (
+                    200,
+                    service.answer(self.command, parts.path, dict(parse_qsl(parts.query)), json.loads(body or "{}")),
+                )
+            except (LookupError, duckdb.Error, sqlglot.ParseError) as error:
+                status = 404 if isinstance(error, LookupError) else 400
+                answer = {"error": {"message": str(error), "errors": [{"reason": "invalid", "message": str(error)}]}}
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+        do_GET = do_POST = handle_request
+
+        def log_message(self, *arguments):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        service.url = f"http://127.0.0.1:{server.server_port}"
+        yield service
+        server.shutdown()
