@@ -6,7 +6,7 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
+from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
 from feeds.actions.actor import Actor, Right
@@ -14,7 +14,7 @@ from feeds.actions.backfill import re_export_all
 from feeds.actions.erasure import asking
 from feeds.actions.upkeep import customers
 from feeds.base.errors import FeedportError
-from feeds.models import Connection, Customer, Erasure
+from feeds.models import Connection, Customer, Erasure, Feed
 from feeds.views.access import back, button, page
 from feeds.views.forms import ListField, show_error
 
@@ -48,6 +48,28 @@ def erasures(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResp
         "page": Paginator(listed.order_by("-pk"), A_PAGE).get_page(request.GET.get("page")),
     }
     return render(request, "erasure/list.html", context)
+
+
+@page(Right.CONFIGURE)
+def person_columns(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
+    form, done = forms.Form(request.POST or None), reverse("erasures", args=[feed.customer_id])
+    for position, document in enumerate(feed.settings.documents):
+        form.fields[f"document{position}"] = ListField(
+            label=f"Columns of {document.source} that identify a person, for {document.type}",
+            help_text="One on each line. Leave it empty to use those named like `customer_id`.",
+            initial=document.person,
+            required=False,
+            widget=forms.Textarea({"rows": 2}),
+        )
+    if form.is_valid():
+        try:
+            asking.name_person_columns(actor, feed, list(form.cleaned_data.values()))
+            return redirect(done)
+        except FeedportError as error:
+            show_error(form, error)
+    lede = "This makes a new version. On a live connection it takes over once a dry run of it passes."
+    context = {"title": f"People in {feed}", "lede": lede, "form": form, "cancel": done}
+    return render(request, "form_page.html", context)
 
 
 @page(Right.CONFIGURE)
@@ -106,6 +128,7 @@ def erase_customer(request: HttpRequest, actor: Actor, customer: Customer) -> Ht
 urlpatterns = [
     path("customers/<int:customer>/erasures/", erasures, name="erasures"),
     path("customers/<int:customer>/erase/", erase_customer, name="erase_customer"),
+    path("feeds/<int:feed>/person-columns/", person_columns, name="person_columns"),
     path("erasures/<int:erasure>/", erasure_page, name="erasure"),
     path("erasures/<int:erasure>/re-export/", correct, name="correct_erasure"),
     path("erasures/<int:erasure>/withdraw/", withdraw, name="withdraw_erasure"),

@@ -87,6 +87,22 @@ def test_an_id_is_found_however_it_is_mapped(shop, options):
     assert sent(shop) == ["17", "3"]
 
 
+def test_a_column_that_is_named_later_counts_for_earlier_runs_too(shop, sign_in):
+    define(shop, FIELDS | {"buyer": "who"}, ROWS.replace("Customer ID", "who"))
+    run = shop.export()
+
+    sign_in("staff").post(f"/feeds/{shop.feed.pk}/person-columns/", {"document0": "who"})
+
+    assert [one.id_columns for one in asking.coverage(shop.customer)] == [["who"]]
+    assert [trace.run for trace in erase(shop, "17").traces.all()] == [run]
+
+
+def test_an_address_is_found_by_its_hash(shop):
+    define(shop, FIELDS | {"contact": {"column": "email", "then": "email_sha256"}})
+    run = shop.export()
+    assert [trace.run for trace in erase(shop, "Ann@example.com").traces.all()] == [run]
+
+
 def test_an_order_id_that_stands_in_for_a_guest_is_not_a_persons_id(shop):
     guest = {"sql": 'coalesce("Customer ID", "order")'}
     define(shop, {"order_id": "order", "persona_id": guest}, f"{HEADER}17,{DAY} 09:00,,,A,1\n")

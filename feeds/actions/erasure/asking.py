@@ -11,7 +11,9 @@ from django.db.models import F, QuerySet
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
+from feeds.actions.configure import save_feed
 from feeds.base.errors import Refused
+from feeds.definition.settings import FeedSettings
 from feeds.models import Connection, Customer, Delivery, Erasure, Feed
 from feeds.models.fields import decrypt, encrypt
 
@@ -74,6 +76,12 @@ def withdraw(actor: Actor, erasure: Erasure) -> None:
     actor.require(Right.CONFIGURE, erasure.customer)
     audit(actor, "withdrew", erasure, erasure.customer)
     erasure.delete()
+
+
+def name_person_columns(actor: Actor, feed: Feed, columns: Sequence[list[str]]) -> None:
+    """For each of the feed's documents. With none, they are told by their names again."""
+    documents = [one | {"person": named} for one, named in zip(feed.declared["documents"], columns, strict=True)]
+    save_feed(actor, feed.connection, feed.name, FeedSettings.parse(feed.declared | {"documents": documents}))
 
 
 def uncorrected(erasure: Erasure) -> QuerySet[Delivery]:

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from feeds.actions import sampling
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.archived import archived_lines, rejects_of
 from feeds.actions.backfill import re_export_all
@@ -90,8 +91,11 @@ def _searches(erasure: Erasure, run: Run) -> Iterator[tuple[Result, "PersonSearc
     from feeds.engine.plan import Plan
 
     frozen = run.version.frozen
-    for result, document in zip(run.results.all(), frozen.content.documents, strict=False):
-        if document.type != frozen.connection.profile.forget_type:
+    # Columns that have been named as a person's since were a person's then too.
+    named = {document.type: document.person for document in run.feed.settings.documents}
+    for result, then in zip(run.results.all(), frozen.content.documents, strict=False):
+        if then.type != frozen.connection.profile.forget_type:
+            document = then.model_copy(update={"person": [*then.person, *named.get(then.type, [])]})
             yield result, PersonSearch(Plan(document, {}, run.customer.zone), decrypt(erasure.identifiers))
 
 
@@ -114,6 +118,7 @@ def _count_rejects(search: "PersonSearch", result: Result) -> int:
 
 
 def _finish(erasure: Erasure) -> None:
+    sampling.forget(erasure.customer)
     purge.delete_strays(erasure.customer, timezone.now() + MARGIN)
     Result.objects.filter(customer=erasure.customer, comparison__isnull=False).update(comparison=None)
     # A partner that pulls is served from the archive, and has just lost these files.
