@@ -67,7 +67,9 @@ def record_test_run(run: Run, settings: ConnectionSettings) -> None:
 
 def _keep(connection: Connection, settings: ConnectionSettings, is_test_run: bool, **stored: object) -> AccessCheck:
     stored |= {"fingerprint": _fingerprint(settings), "at": timezone.now()}
-    return connection.access_checks.update_or_create(stored, customer=connection.customer, is_test_run=is_test_run)[0]
+    return connection.access_checks.update_or_create(
+        defaults=stored, customer=connection.customer, is_test_run=is_test_run
+    )[0]
 
 
 def _fingerprint(settings: ConnectionSettings) -> str:

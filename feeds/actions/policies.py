@@ -103,7 +103,7 @@ def _remember(connection: Connection, **state: object) -> None:
     # A bucket has one policy, whatever the prefix.
     address = destination.model_copy(update={"prefix": ""}).address(connection.customer.slug)
     connection.grants.update_or_create(
-        {"declared": connection.declared, **state}, customer=connection.customer, address=address
+        defaults={"declared": connection.declared, **state}, customer=connection.customer, address=address
     )
 
 
