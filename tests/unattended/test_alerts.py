@@ -1,4 +1,6 @@
 import re
+from base64 import b64encode
+from dataclasses import astuple
 from datetime import date
 
 import pytest
@@ -9,6 +11,7 @@ from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts import choices
 from feeds.actions.backfill import backfill
+from feeds.actions.pull.keys import issue_key
 from feeds.models import Alert, AlertKind, AuditEntry, Backfill, Message
 from tests.support.days import delivery_of, go_live, supply
 from tests.support.shop import DAY, HEADER, Shop, parse_lines
@@ -98,6 +101,45 @@ def test_test_runs_paused_connections_and_dismissed_days_make_no_noise(shop, clo
     clock.settle("2024-06-14 12:00")
     assert subjects(hook) == ["Held: 2024-06-13"]
     assert not Alert.objects.filter(is_open=True)
+
+
+def test_a_recovery_never_has_the_last_word_over_a_problem_that_is_back(shop, clock, hook, channel):
+    go_live(shop, clock)
+    bad = spoil(shop)
+    clock.settle("2024-06-14 04:00")
+    clock.wait(1)
+    supply(shop, DAY, 2)
+    for edit in (bad.unlink, lambda: spoil(shop)):
+        edit()
+        shop.export(DAY)
+        clock.tick()
+    clock.wait(2)
+    assert subjects(hook) == ["Failed: 2024-06-13"] * 2
+
+
+def test_a_day_that_the_partner_does_not_fetch_is_uncollected_until_it_does(shop, clock, hook, channel, client):
+    def fetch(day):
+        reply = client.get(f"/pull/shop/eram/sales.ndjson?date={day}", headers={"Authorization": f"Basic {login}"})
+        assert reply.getvalue().count(b"orderId") == 3
+
+    fields = {"orderId": "order", "createdAt": {"column": "at", "take": "min"}}
+    shop.define(
+        connection={"partner": "segmentstream", "destination": None}, document={"type": "orders", "fields": fields}
+    )
+    login = b64encode(":".join(astuple(issue_key(COMMAND_LINE, shop.feed))).encode()).decode()
+    for day in ("2024-06-12", "2024-06-13", "2024-06-14"):
+        supply(shop, day, 3)
+    shop.export(date(2024, 6, 12))
+    fetch("20240612")
+    stages.go_live(COMMAND_LINE, shop.connection, "their support desk")
+    clock.tick("2024-06-14 04:00")
+    clock.settle("2024-06-15 03:50")
+    assert not hook.taken
+    clock.settle("2024-06-15 04:00")
+    fetch("20240613")
+    clock.wait(2)
+    assert subjects(hook) == ["Uncollected: 2024-06-13", "Recovered: 2024-06-13"]
+    assert "has collected it" in hook.taken[1]["text"]
 
 
 def test_staff_hear_when_the_workers_fall_silent(shop, clock, hook, channel):

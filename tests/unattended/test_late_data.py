@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.restore import revert
 from feeds.actions.running import generation
 from feeds.models import Alert, Delivery, Run
 from tests.support.days import delivery_of, go_live, supply, utc
@@ -87,6 +88,16 @@ def test_a_correction_that_would_fail_or_be_held_is_left_to_a_person(shop, clock
     path.write_text(edit(path.read_text()))
     delivery = look(shop, clock)
     assert (delivery.change, delivery.status, delivery.runs.count()) == (change, "delivered", 1)
+
+
+def test_a_day_that_was_reverted_does_not_correct_itself_again(shop, clock):
+    deliver(shop, clock, on_change="correct")
+    original = delivery_of(shop, DAY).delivered_run
+    supply(shop, DAY, 5, first=101)
+    look(shop, clock)
+    revert(COMMAND_LINE, original)
+    clock.tick()
+    assert (look(shop, clock).change, len(sent(shop))) == ("5 more orders than were delivered.", 100)
 
 
 def test_a_change_that_is_undone_is_forgotten(shop, clock):

@@ -7,7 +7,7 @@ import pytest
 from feeds.actions import chores, heartbeats, runs
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.backfill import backfill
-from feeds.actions.running.lease import claim
+from feeds.actions.running.lease import claim, ready_runs
 from feeds.actions.running.work import attempt
 from feeds.models import Backfill
 from tests.support.days import delivery_of, go_live, supply
@@ -59,6 +59,15 @@ def test_days_that_can_still_be_on_time_go_before_those_that_are_late(shop, cloc
     backfill_may(shop)
     clock.tick("2024-06-16 04:00", work=False)
     assert [lease.run.date.day for lease in claims()] == [15, 13, 14]
+
+
+def test_what_people_ask_for_goes_first_until_a_deadline_is_near(shop, clock):
+    go_live(shop, clock)
+    clock.tick("2024-06-14 04:00", work=False)
+    runs.export(COMMAND_LINE, shop.feed, date(2024, 6, 1))
+    assert [run.date.day for run in ready_runs()] == [1, 13]
+    clock.set("2024-06-14 06:30")
+    assert [run.date.day for run in ready_runs()] == [13, 1]
 
 
 def test_a_source_has_no_more_readers_than_its_cap_and_blocks_no_other(shop, clock):

@@ -45,7 +45,10 @@ def address_alerts() -> bool:
         return False
     with transaction.atomic():
         alerts = list(waiting.select_related("delivery__customer", "delivery__feed__connection__customer")[:BATCH])
-        Message.objects.bulk_create(message for one in _recipients() for message in _messages(one, alerts))
+        # Recoveries are sent last, so one whose problem has come back already would have the last word.
+        wrong = {(alert.delivery_id, alert.kind) for alert in alerts if alert.is_open}
+        told = [alert for alert in alerts if not any((alert.delivery_id, kind) in wrong for kind in alert.ends)]
+        Message.objects.bulk_create(message for one in _recipients() for message in _messages(one, told))
         Alert.objects.filter(pk__in=[alert.pk for alert in alerts]).update(is_addressed=True)
     return len(alerts) == BATCH
 

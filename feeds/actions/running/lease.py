@@ -21,7 +21,8 @@ MAX_LOST_ATTEMPTS = 3
 RECHECK_AFTER = timedelta(minutes=5)
 SECONDS_BETWEEN_STEPS = 0.5
 # A person is waiting for what was asked for. Days that are late already must not make others late too.
-ASKED_FOR, STILL_IN_TIME, CATCHING_UP, BACKGROUND = range(4)
+NEARLY_DUE, ASKED_FOR, STILL_IN_TIME, CATCHING_UP, BACKGROUND = range(5)
+NEARLY = timedelta(hours=1)
 
 
 class LeaseLost(Exception):
@@ -33,6 +34,7 @@ def ready_runs() -> QuerySet[Run]:
     # One at a time for `all` and `changes` feeds and their lanes, whose deliveries must arrive in order.
     in_line = Q(feed=OuterRef("feed")) | (Q(feed__lane=OuterRef("feed__lane")) & ~Q(feed__lane=""))
     feed_is_busy = Exists(Run.objects.filter(in_line, status=RunStatus.RUNNING).exclude(delivery=None))
+    is_nearly_due = Q(delivery__due_at__range=(timezone.now(), timezone.now() + NEARLY), delivery__settled_at=None)
     is_stopped = Q(feed__connection__stage=Stage.PAUSED, purpose=Purpose.SCHEDULED, writing_since=None)
     return (
         Run.objects.filter(status__in=[RunStatus.QUEUED, RunStatus.WAITING], next_attempt_at__lte=timezone.now())
@@ -41,6 +43,7 @@ def ready_runs() -> QuerySet[Run]:
         .annotate(
             urgency=Case(
                 When(IN_BACKGROUND, then=BACKGROUND),
+                When(is_nearly_due, then=NEARLY_DUE),
                 When(~Q(purpose=Purpose.SCHEDULED), then=ASKED_FOR),
                 When(delivery__due_at__gt=timezone.now(), then=STILL_IN_TIME),
                 default=CATCHING_UP,
