@@ -14,6 +14,7 @@ from feeds.actions.bounded import Overrun, call_bounded
 from feeds.actions.storage import host_for, scratch_root
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
+from feeds.definition.checks import UNMAPPED
 from feeds.definition.drafting.preview import Preview
 from feeds.definition.drafting.sketch import DocumentSketch
 from feeds.definition.frozen import sources_behind
@@ -50,6 +51,8 @@ def preview(actor: Actor, connection: Connection, window: str, document: Documen
     customer, settings = connection.customer, connection.settings
     try:
         mapping = Document.parse(document.declared())
+        if not mapping.fields:
+            raise Refused(UNMAPPED, "Map a field to see a preview.")
         columns = columns_of(actor, customer, document.source)
         names = list(columns)
         # A key that is an expression only splits what the columns gather, so it needs no sample of its own.

@@ -20,6 +20,7 @@ from feeds.partners.naming import overlap
 from feeds.partners.route import Occasion
 from feeds.partners.rules import DocumentFacts, FeedFacts
 
+UNMAPPED = "With no mapping, JSON records go as they are, and a table's columns go to the fields of their names."
 MAX_SCHEMA_SIZE = 2_000_000
 
 
@@ -142,7 +143,8 @@ def notices(frozen: Frozen) -> Iterator[str]:
             yield f"{document.type}: {caveat}"
         stamped = set(profile.stamps(document.type, example_occasion(frozen, "")))
         shape = Shape(frozen.schema_of(document))
-        yield from (f"{document.type}: {text}" for text in _compare(document.fields, shape, "", stamped))
+        found = _compare(document.fields, shape, "", stamped) if document.fields else [UNMAPPED]
+        yield from (f"{document.type}: {text}" for text in found)
     facts = facts_of(frozen, "feed")
     yield from profile.notices(facts)
     yield from frozen.connection.route.notices(facts)

@@ -19,6 +19,7 @@ from feeds.actions.storage import inbox
 from feeds.actions.tick import tick
 from feeds.definition.file import DefinitionFile
 from feeds.demo.catalogue import ensure_catalogue_feed
+from feeds.demo.fetcher import Fetcher
 from feeds.demo.shops import BERGLAUF, HARBOUR, SHOPS, Row, Shop, as_csv
 from feeds.models import Connection, Feed, RunStatus, Stage
 
@@ -32,13 +33,14 @@ CATALOGUE_AGE = DAY * 3  # its runs are the slowest, so a long history of them w
 def play(days: int, progress: Callable[[date], None]) -> None:
     end = timezone.now()
     first = end.date() - DAY * days
-    mishaps = Mishaps(end.date())
+    mishaps, fetcher = Mishaps(end.date()), Fetcher(STAFF, last_day=end.date() - DAY * 2)
     with time_machine.travel(datetime.combine(first, time(14), UTC)) as clock:
         for definition in sorted(DEFINITIONS.glob("*.yaml")):
             apply_definition(STAFF, DefinitionFile(definition, {}).read())
         supply_files(first - DAY * 2, mishaps)
         for connection in Connection.objects.exclude(customer__slug=STILL_ONBOARDING):
             _test(connection)
+            fetcher.take_on(connection)
             stages.go_live(STAFF, connection, "the partner's support desk")
         while (start := _next_start()) and start <= end:
             clock.move_to(max(start + timedelta(seconds=8), timezone.now()))
@@ -49,6 +51,7 @@ def play(days: int, progress: Callable[[date], None]) -> None:
             tick()
             while lease := claim():
                 attempt(lease)
+            fetcher.come_by()
     for connection in Connection.objects.filter(customer__slug=STILL_ONBOARDING):
         _test(connection)
     mishaps.mend()

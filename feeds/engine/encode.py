@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from feeds.engine.column_types import MAX_PLACES
 from feeds.engine.groups import Groups
-from feeds.engine.json_text import LINE_BREAKS, Fragments, Piece, escape, gather, replace_with_escapes
+from feeds.engine.json_text import Fragments, Piece, escape, gather, on_one_line
 from feeds.engine.rows import filled
 from feeds.engine.shape import Shape
 from feeds.engine.time_style import TimeStyle
@@ -49,8 +49,7 @@ def encode(values: pa.Array, shape: Shape, zone: ZoneInfo, style: TimeStyle) -> 
 def _pieces(values: pa.Array, shape: Shape, zone: ZoneInfo, style: TimeStyle) -> list[Piece]:
     given = natural_type(values.type)
     if holds_json(values.type, shape):
-        # In well-formed JSON a raw line break can only be white space.
-        return [replace_with_escapes(pc.replace_substring_regex(values, r"[\r\n]", " "), LINE_BREAKS)]
+        return [on_one_line(values)]
     if given == "text":
         return ['"', escape(values), '"']
     if given == "datetime" and shape.format == "date":

@@ -88,6 +88,11 @@ def replace_with_escapes(text: pa.Array, characters: Sequence[str]) -> pa.Array:
     return text
 
 
+def on_one_line(values: pa.Array) -> pa.Array:
+    """In well-formed JSON a raw line break can only be white space."""
+    return replace_with_escapes(pc.replace_substring_regex(values, r"[\r\n]", " "), LINE_BREAKS)
+
+
 def quote(text: pa.Array) -> pa.Array:
     return join(['"', escape(text), '"'], len(text))
 

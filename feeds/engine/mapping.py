@@ -120,7 +120,15 @@ class Mapping(Grouped):
     person: list[str] = Field(
         [], description="The columns with a person's id, for erasure. By default, those named like `customer_id`."
     )
-    fields: dict[str, Node] = Field(min_length=1, description="The record's fields.")
+    fields: dict[str, Node] = Field(
+        {}, description="The record's fields. Without them, the source's records must have the partner's shape."
+    )
+
+    @model_validator(mode="after")
+    def _check_unmapped(self) -> Self:
+        if self.keys and not self.fields:
+            raise ValueError("`each` makes one record of several rows, so it needs `fields`.")
+        return self
 
     def walk(self) -> Iterator[tuple[str, Node]]:
         for name, node in self.fields.items():

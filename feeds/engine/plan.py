@@ -9,7 +9,7 @@ from feeds.base.settings import Json
 from feeds.engine.evaluator import columns_of
 from feeds.engine.mapping import Grouped, Mapping, Term
 from feeds.engine.people import Erased
-from feeds.engine.rows import Request, column_key
+from feeds.engine.rows import WHOLE, Request, column_key
 from feeds.engine.shape import Shape
 from feeds.engine.time_style import TimeStyle
 from feeds.engine.window import Window
@@ -25,6 +25,7 @@ class Plan:
     # Fields that the run itself fills, such as the time of export. The fingerprint ignores them.
     stamps: Json = field(default_factory=dict)
     erased: Erased | None = None
+    is_verbatim: bool = False  # whether each row brings its finished record
 
     @cached_property
     def shape(self) -> Shape:
@@ -56,6 +57,8 @@ class Plan:
             if node.where:
                 yield from ((column, path or "where") for column in columns_of(Term(sql=node.where)))
         yield from ((column, "person") for column in self.mapping.person)
+        if self.is_verbatim:
+            yield WHOLE, ""
         if self.time:
             yield from ((column, self.time_setting) for column in columns_of(self.time))
 

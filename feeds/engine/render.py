@@ -14,11 +14,11 @@ from feeds.base.errors import Failure, Side
 from feeds.engine.encode import ANY_DECIMAL, conversion_for, encode, holds_json
 from feeds.engine.evaluator import Evaluated, Evaluator, Faults, label
 from feeds.engine.groups import Groups, reduce
-from feeds.engine.json_text import Fragments, enclose, gather, join
+from feeds.engine.json_text import Fragments, Piece, enclose, gather, join, on_one_line
 from feeds.engine.mapping import Node, field_path
 from feeds.engine.plan import Plan
 from feeds.engine.report import Problem, shorten
-from feeds.engine.rows import FILE, ROW, Fault, column_key, faults_of
+from feeds.engine.rows import FILE, ROW, WHOLE, Fault, column_key, faults_of
 from feeds.engine.selection import KEY
 from feeds.engine.shape import Shape
 from feeds.engine.validation import well_formed
@@ -39,8 +39,11 @@ class Rendering:
         for position, faults in faults_of(rows).items():
             for fault in faults:
                 self._reject(position, fault)
-        record = self._object(plan.mapping.fields, plan.shape, self.records, "")
-        self.lines = join([*record.pieces, "\n"], len(self.records))
+        if plan.is_verbatim:
+            pieces: Sequence[Piece] = [on_one_line(pc.ascii_trim_whitespace(rows[WHOLE].fill_null("")))]
+        else:
+            pieces = self._object(plan.mapping.fields, plan.shape, self.records, "").pieces
+        self.lines = join([*pieces, "\n"], len(self.records))
 
     def key(self, record: int) -> str | None:
         key: str | None = self._rows[KEY][self.records.bounds[record]].as_py() if self._plan.mapping.keys else None

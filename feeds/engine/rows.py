@@ -22,6 +22,7 @@ from feeds.engine.window import Window
 FILE = "FILE"  # null for a database
 ROW = "ROW"  # as people count in that file: the header of a CSV file is row 1
 FAULTS = "FAULTS"
+WHOLE = "$"  # a column that JSON sources can give: each record's own text
 
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]

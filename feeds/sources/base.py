@@ -56,6 +56,10 @@ class Source(Settings, ABC):
 
         return survey(self, session)
 
+    def whole_records(self, session: "Session") -> "Reader | None":
+        """For a source of JSON, a reader that also has the column `WHOLE`, and in which any key may be absent."""
+        return None
+
     def inputs(self, others: Iterable[str]) -> list[str]:
         """Which of the customer's other sources this one reads."""
         return []

@@ -24,6 +24,7 @@ from feeds.engine.window import Window
 from feeds.models import File, Result, Run
 from feeds.partners.route import Occasion
 from feeds.sources.base import Session
+from feeds.sources.unmapped import without_mapping
 
 
 def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | None:
@@ -90,10 +91,13 @@ def _changes_since(run: Run, frozen: Frozen) -> datetime | None:
 def _generate(run: Run, frozen: Frozen, document: Document, session: Session, show: Progress | None = None) -> Output:
     names = frozen.names(document, run.occasion)
     plan = plan_for(frozen, document, run.occasion, run.changes_since)
+    read = session.reader(document.source)
+    if not document.fields:
+        plan, read = without_mapping(plan, frozen.sources[document.source], read, session)
     asks_to_forget = document.type == frozen.connection.profile.forget_type
     output = generate(
         plan if asks_to_forget else replace(plan, erased=erased_people(run.customer)),
-        session.reader(document.source),
+        read,
         Path(tempfile.mkdtemp(dir=session.host.scratch)),
         Packing(names.is_gzipped, frozen.part_size if names.has_parts else None),
         show,
