@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from feeds.base.errors import Failure, Side
 from feeds.base.settings import RelativePath
 from feeds.destinations import AnyDestination
 from feeds.sources.base import Session, Source
@@ -80,6 +81,17 @@ class Files(Source):
 
     def raw_rows(self, session: Session, columns: Sequence[str]) -> "Generator[Raw, None, None]":
         return self._reader(session).raw_rows(columns)
+
+    def whole_records(self, session: Session) -> "Reader | None":
+        from feeds.sources.formats.json_records import JsonRecords
+
+        table = self._reader(session).newest_table()
+        if not isinstance(table, JsonRecords):
+            return None
+        if self.unnest:
+            message = f"The source splits its records at '{self.unnest}', so they cannot go as they are."
+            raise Failure(Side.MAPPING, message, "Remove the source's `unnest`, or give the document `fields`.")
+        return self.model_copy(update={"optional": table.names()}).open(session)
 
     def survey(self, session: Session) -> "Survey":
         from feeds.sources.survey import survey

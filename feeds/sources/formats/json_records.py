@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
 from feeds.base.settings import Json
-from feeds.engine.rows import Fault, Mask, Positions, column_key, filled, is_true
+from feeds.engine.rows import WHOLE, Fault, Mask, Positions, column_key, filled, is_true
 from feeds.engine.values import NO_TEXT, matching
 from feeds.sources.columnar import computed, query
 from feeds.sources.formats.base import Table
@@ -34,9 +34,11 @@ class JsonRecords(Table):
         return propose_unnesting(self.file, [name for name, is_list in self._first_columns.items() if is_list])
 
     def rows(self, columns: Sequence[str], part: int) -> Iterator[Raw]:
-        picker = _Picker(self, columns)
+        picker = _Picker(self, [name for name in columns if name != WHOLE])
         for texts, numbers, is_garbled in records(self.file):
             found, owners, is_object = picker.pick(_with_exact_numbers(texts), "", 1)
+            if WHOLE in columns:
+                found[WHOLE] = texts.take(owners)
             absent = pa.nulls(len(owners), pa.string())
             scalars = {name: _unquoted(found.get(column_key(name), absent)) for name in columns}
             values = {name: text for name, (text, _) in scalars.items()}
