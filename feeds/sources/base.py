@@ -56,8 +56,8 @@ class Source(Settings, ABC):
 
         return survey(self, session)
 
-    def whole_records(self, session: "Session") -> "Reader | None":
-        """For a source of JSON, a reader that also has the column `WHOLE`, and in which any key may be absent."""
+    def whole_records(self, session: "Session", keys: Sequence[str]) -> "Reader | None":
+        """For a source of JSON, a reader that also has the column `WHOLE`, and whose files may lack these keys."""
         return None
 
     def inputs(self, others: Iterable[str]) -> list[str]:

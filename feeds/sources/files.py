@@ -82,16 +82,15 @@ class Files(Source):
     def raw_rows(self, session: Session, columns: Sequence[str]) -> "Generator[Raw, None, None]":
         return self._reader(session).raw_rows(columns)
 
-    def whole_records(self, session: Session) -> "Reader | None":
+    def whole_records(self, session: Session, keys: Sequence[str]) -> "Reader | None":
         from feeds.sources.formats.json_records import JsonRecords
 
-        table = self._reader(session).newest_table()
-        if not isinstance(table, JsonRecords):
+        if not isinstance(self._reader(session).newest_table(), JsonRecords):
             return None
         if self.unnest:
             message = f"The source splits its records at '{self.unnest}', so they cannot go as they are."
             raise Failure(Side.MAPPING, message, "Remove the source's `unnest`, or give the document `fields`.")
-        return self.model_copy(update={"optional": table.names()}).open(session)
+        return self.model_copy(update={"optional": list(keys)}).open(session)
 
     def survey(self, session: Session) -> "Survey":
         from feeds.sources.survey import survey

@@ -1,6 +1,6 @@
 """Documents with no `fields`, whose source already has the partner's shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from feeds.base.errors import Failure, Side
@@ -15,14 +15,26 @@ from feeds.sources.base import Session, Source
 def without_mapping(plan: Plan, source: Source, read: Reader, session: Session) -> tuple[Plan, Reader]:
     """JSON records go as they were written. From a table, each column goes to the field of its name."""
     columns = source.column_names(session)
-    if read_whole := source.whole_records(session):
-        # These are not written. They show whose a record is, and which stamps it has already.
-        return replace(_with_fields(plan, {name: name for name in columns}), is_verbatim=True), read_whole
+    # A source lists only the keys of its first records, so the schema's are looked for too.
+    keys = list({column_key(name): name for name in (*_paths(plan.shape), *columns)}.values())
+    if read_whole := source.whole_records(session, keys):
+        # These fields are not written. They show whose a record is, and which stamps it has already.
+        fields = {name: name for name in keys if name in columns or name not in plan.stamps}
+        return replace(_with_fields(plan, fields), is_verbatim=True), read_whole
     fields = _by_name([(name.strip().split("."), name) for name in columns], plan.shape)
     if not fields:
         fix = f"Give the document `fields`, or name the columns as the schema does: {', '.join(plan.shape.names[:20])}."
         raise Failure(Side.MAPPING, "No column has the name of one of the partner's fields.", fix)
     return _with_fields(plan, fields), read
+
+
+def _paths(shape: Shape, depth: int = 2) -> Iterator[str]:
+    for name in shape.names:
+        inner = shape.field(name)
+        if inner.names and depth:
+            yield from (f"{name}.{path}" for path in _paths(inner, depth - 1))
+        elif name.strip() and not inner.types & {"object", "array"}:
+            yield name
 
 
 def _with_fields(plan: Plan, fields: Json) -> Plan:
