@@ -14,7 +14,6 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import Any, TypeVar
 
 import django
@@ -41,11 +40,10 @@ class _Child:
         self._line, theirs = Pipe()
         with theirs:
             self._process = psutil.Popen(
-                [sys.executable, "-m", __name__, str(theirs.fileno())],
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                cwd=Path(__file__).parents[2],
-                env={**os.environ, "DJANGO_SETTINGS_MODULE": "portal.settings"},
+                env={**os.environ, "DJANGO_SETTINGS_MODULE": "portal.settings", "PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,
             )
         self.idle_since = time.monotonic()
