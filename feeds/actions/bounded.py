@@ -43,7 +43,11 @@ class _Child:
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
-                env={**os.environ, "DJANGO_SETTINGS_MODULE": "portal.settings", "PYTHONPATH": os.pathsep.join(sys.path)},
+                env={
+                    **os.environ,
+                    "DJANGO_SETTINGS_MODULE": "portal.settings",
+                    "PYTHONPATH": os.pathsep.join(sys.path),
+                },
                 start_new_session=True,
             )
         self.idle_since = time.monotonic()

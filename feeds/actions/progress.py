@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from feeds.models import AccessCheck, AccessLink, Connection, Draft, Feed, Fetch, Run, RunStatus
+from feeds.models import AccessCheck, AccessLink, Connection, Draft, Feed, Fetch, PullKey, Run, RunStatus
 
 
 class Step(models.IntegerChoices):
@@ -38,9 +38,12 @@ def progress_of(connections: Sequence[Connection]) -> dict[int, Progress]:
     """By each connection's id, in the same few queries however many there are."""
     tests = Run.objects.filter(version=OuterRef("latest"), is_test=True, status=RunStatus.DELIVERED)
     fetches = Fetch.objects.filter(run__version=OuterRef("latest"), is_complete=True)
+    keys = PullKey.objects.filter(feed=OuterRef("pk"))
     current = Feed.objects.filter(connection__in=connections, retired_at=None)
     feeds, drafts = defaultdict(list), defaultdict(list)
-    for feed in current.defer("declared").annotate(is_tested=Exists(tests), is_fetched=Exists(fetches)):
+    for feed in current.defer("declared").annotate(
+        is_tested=Exists(tests), is_fetched=Exists(fetches), has_key=Exists(keys)
+    ):
         feeds[feed.connection_id].append(feed)
     for connection, name in Draft.objects.filter(connection__in=connections, base=None).values_list(
         "connection", "name"
@@ -55,11 +58,13 @@ def progress_of(connections: Sequence[Connection]) -> dict[int, Progress]:
     for one in connections:
         untested = [feed.name for feed in feeds[one.pk] if not feed.is_tested]
         unfetched = [feed.name for feed in feeds[one.pk] if feed.is_pulled and not feed.is_fetched]
+        keyless = [feed.name for feed in feeds[one.pk] if feed.is_pulled and not feed.has_key]
         tasks = {
             Step.DESTINATION: _destination_task(one, one.pk in asked, last_checks.get(one.pk)),
             Step.SOURCE: None if feeds[one.pk] or drafts[one.pk] else (Party.STAFF, "Choose the source."),
             Step.MAPPING: _task("Finish the mapping of {}.", drafts[one.pk] or ([] if feeds[one.pk] else ["a feed"])),
             Step.TEST: _task("Deliver a test run of {}.", untested if feeds[one.pk] else ["a feed"])
+            or _task("Generate the credentials of {}, and hand them over.", keyless)
             or _task("Fetch the test file of {}.", unfetched, Party.PARTNER),
             Step.GO_LIVE: (Party.STAFF, "Go live.") if one.confirmed_at else (Party.PARTNER, "Confirm the test files."),
         }

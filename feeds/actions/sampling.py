@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.bounded import Overrun, call_bounded
+from feeds.actions.erasure.asking import erased_people
 from feeds.actions.storage import host_for, scratch_root
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
@@ -69,6 +70,7 @@ def preview(actor: Actor, connection: Connection, window: str, document: Documen
         {"day": ALL_TIME, "changes": Window(ALL_TIME.start)}.get(window),
         settings.profile.time_style_by(settings.route),
         stamps_of(connection, document.type),
+        erased_people(customer),
     )
     try:
         made = call_bounded("The preview", SECONDS_TO_PREVIEW, make_preview, plan, sample)

@@ -17,7 +17,7 @@ from feeds.base.settings import Json, Settings, with_secrets
 from feeds.definition.checks import check_schema
 from feeds.definition.drafting.outline import missing_fields
 from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
-from feeds.definition.drafting.suggestions import suggest_document, suggest_times
+from feeds.definition.drafting.suggestions import columns_used, suggest_document, suggest_times
 from feeds.definition.settings import ConnectionSettings, CustomerSettings
 from feeds.engine.shape import Shape
 from feeds.models import Connection, Customer, Draft, Source
@@ -33,7 +33,7 @@ class Offer:
     key: str
     title: str
     description: str
-    is_ready: bool  # whether every required field has a suggestion
+    is_good: bool  # whether the columns suit it
 
 
 def name_from(text: str, fallback: str) -> str:
@@ -102,12 +102,12 @@ def offers(connection: Connection, columns: dict[str, str]) -> list[Offer]:
         document, shape = DocumentSketch(type=name, source="", columns=columns), Shape(record_type.schema)
         stamped = set(sampling.stamps_of(connection, name))
         suggest_document(document, shape, stamped)
-        mapped = sum(slot.origin in ("column", "sql") for _, slot in document.walk())
-        missing = len(missing_fields(document, shape, columns, stamped))
-        found = f"{mapped} field{'s' * (mapped != 1)} found among the columns"
-        text = f"{found}, and {missing} more to choose." if missing else f"{found}."
-        offer = Offer(TYPE + name, record_type.title, text, mapped > 1 and not missing)
-        ranked.append((2 * missing - mapped + (name == profile.refund_type), offer))
+        used, missing = len(columns_used(document)), len(missing_fields(document, shape, columns, stamped))
+        left = f" {missing} required field{'s are' if missing > 1 else ' is'} left to choose." if missing else ""
+        offer = Offer(
+            TYPE + name, record_type.title, f"Uses {used} of the {len(columns)} columns.{left}", used > 2 * missing + 1
+        )
+        ranked.append((missing - used + (name == profile.refund_type) / 2, offer))
     by_rank = [offer for _, offer in sorted(ranked, key=lambda pair: pair[0])]
     return [Offer(STARTER + key, starter.title, starter.description, True) for key, starter in starters] + by_rank
 

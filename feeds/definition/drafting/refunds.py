@@ -12,6 +12,8 @@ from feeds.partners.base import Partner
 
 OWN, CHANGED, LEFT_OUT = "own", "changed", "left_out"
 LEAVING_TESTS = ("not_negative", "over", "at_least")
+SENT_ALONE = "For refunds with numbers of their own. Each is sent on its own day, with negative figures."
+SENT_WITH_ORDER = "For refunds that bear their order's number. The order is sent again, with the refund in it."
 
 
 @dataclass(frozen=True)
@@ -57,28 +59,14 @@ class Refunds:
         return CHANGED if self._document.keys else OWN
 
     def answers(self) -> list[Answer]:
-        takes_negatives = not _forbids_negatives(self._shape)
+        obstacle = "The partner's schema allows no negative figures here." if _forbids_negatives(self._shape) else ""
+        own = Answer(OWN, "As their own records", obstacle or SENT_ALONE, not obstacle)
         if self._own_type:
-            own = f"They are sent as {self._partner.record_types[self._own_type].title.lower()}, on the refund's day."
-        else:
-            own = (
-                "Each is sent on the day of the refund, with negative figures and the number that the source gives it."
-            )
-        changed = (
-            "A refund joins the order with its number. That order's day then counts as changed, and is sent again."
-        )
-        refused = "The partner's schema allows no negative figures here."
-        can_be_own = takes_negatives or bool(self._own_type)
-        return [
-            Answer(OWN, "As their own records", own if can_be_own else refused, can_be_own),
-            Answer(
-                CHANGED,
-                "As changed orders",
-                refused if not takes_negatives else changed if self._document.keys else "Group rows into orders first.",
-                takes_negatives and bool(self._document.keys),
-            ),
-            Answer(LEFT_OUT, "Left out", "The partner sees sales only, before refunds."),
-        ]
+            title = self._partner.record_types[self._own_type].title.lower()
+            own = Answer(OWN, own.label, f"They are added to this feed as {title}, with a mapping of their own.")
+        obstacle = obstacle or ("" if self._document.keys else "Make one record for each order first.")
+        changed = Answer(CHANGED, "As changed orders", obstacle or SENT_WITH_ORDER, not obstacle)
+        return [own, changed, Answer(LEFT_OUT, "Left out", "The partner sees sales only, before refunds.")]
 
     def choose(self, key: str, column: str | None = None) -> None:
         if not any(answer.key == key and answer.is_possible for answer in self.answers()):

@@ -1,5 +1,7 @@
 """A first mapping for any schema, from the names and types of a source's columns."""
 
+from dataclasses import dataclass, replace
+
 from feeds.base.settings import Json
 from feeds.definition.drafting.conditions import Columns, quote_name
 from feeds.definition.drafting.meanings import NAMES, meaning_of, plain
@@ -51,18 +53,24 @@ def suggest_times(document: DocumentSketch, window: str) -> None:
 
 def suggest_document(document: DocumentSketch, shape: Shape, stamped: set[str]) -> None:
     """Fill the fields that are not mapped yet. `stamped` are those that the run fills."""
-    columns = document.columns
-    is_as_it_is = set(shape.names) <= set(columns)
-    if (
-        not (document.written(columns) or is_as_it_is)
-        and (order := column_for("order", columns))
-        and _is_one_order(document, shape)
-    ):
-        document.group_by([Slot.of_column(order)])
-    found = _Suggester(columns, document.day.column).fields(shape, document.type, bool(document.keys))
+    columns, names = document.columns, set(shape.names)
+    if columns and set(columns) <= names and shape.required - stamped <= set(columns):  # the rows are records already
+        found = {name: Slot.of_column(name) for name in columns}
+    else:
+        order = column_for("order", columns)
+        if order and not document.written(columns) and not names <= set(columns) and _is_one_order(document, shape):
+            document.group_by([Slot.of_column(order)])
+        place = _Place(document.type, shape, has_rows=bool(document.keys))
+        found = _Suggester(columns, document.day.column).fields(place)
     for name, slot in found.items():
         if name not in stamped and not (name in document.fields and document.fields[name].written(columns)):
             document.fields[name] = slot
+
+
+def columns_used(document: DocumentSketch) -> set[str]:
+    """By the suggestions, which quote every column in an expression."""
+    texts = [quote_name(slot.column) if slot.column else str(slot.text) for _, slot in document.walk()]
+    return {name for name in document.columns if any(quote_name(name) in text for text in texts)}
 
 
 def schema_of_columns(columns: Columns) -> Json:
@@ -71,7 +79,7 @@ def schema_of_columns(columns: Columns) -> Json:
 
 
 def suggest_field(name: str, parent: str, shape: Shape, columns: Columns, has_rows: bool) -> Slot:
-    return _Suggester(columns, None).slot(name, parent, shape, has_rows)
+    return _Suggester(columns, None).slot(_Place(name, shape, parent, has_rows))
 
 
 def _is_one_order(document: DocumentSketch, shape: Shape) -> bool:
@@ -84,76 +92,88 @@ def _meaning(name: str, parent: str) -> str | None:
     return meaning_of(name) or meaning_of(f"{parent} {name}")
 
 
-class _Suggester:
-    """`has_rows` says that a place is made of several rows, which must come to one value."""
+@dataclass(frozen=True)
+class _Place:
+    name: str
+    shape: Shape
+    parent: str = ""
+    has_rows: bool = False  # it is made of several rows, which must come to one value
+    is_required: bool = True
+    is_aside: bool = False  # in an optional object, whose name a column must bear: a store's `name` is not `Name`
+    depth: int = 0
 
+    def field(self, name: str) -> "_Place":
+        is_required = name in self.shape.required
+        return _Place(
+            name, self.shape.field(name), self.name, self.has_rows, is_required, self.is_aside, self.depth + 1
+        )
+
+    @property
+    def is_worth_a_look(self) -> bool:
+        if self.is_required or not (is_list(self.shape) or is_object(self.shape)):
+            return self.depth <= MAX_DEPTH
+        return not self.is_aside and (is_object(self.shape) or meaning_of(self.name) == "lines")
+
+
+class _Suggester:
     def __init__(self, columns: Columns, day: str | None) -> None:
         self._columns = columns
         self._day = day or day_column(columns)
         self._by_name = {plain(name): name for name in reversed(list(columns))}
 
-    def fields(self, shape: Shape, parent: str, has_rows: bool, depth: int = 0, named: bool = False) -> dict[str, Slot]:
-        """With `named`, a column must bear the parent's name too: a store's `name` is not the column `Name`."""
-        found = {}
-        for name in dict.fromkeys([*shape.names, *required_names(shape)]):
-            inner, is_required = shape.field(name), name in shape.required
-            is_nested = is_list(inner) or is_object(inner)
-            if is_nested and not is_required and (named or (is_list(inner) and meaning_of(name) != "lines")):
-                continue
-            slot = self.slot(name, parent, inner, has_rows, depth, named, is_required)
-            if is_required or slot.written(self._columns):
-                found[name] = slot
-        if not shape.required and (shape.first("anyOf") or shape.first("oneOf")):
+    def fields(self, place: _Place) -> dict[str, Slot]:
+        shape, found = place.shape, {}
+        for inner in map(place.field, dict.fromkeys([*shape.names, *required_names(shape)])):
+            if inner.is_worth_a_look and ((slot := self.slot(inner)).written(self._columns) or inner.is_required):
+                found[inner.name] = slot
+        if place.depth and not shape.required and (shape.first("anyOf") or shape.first("oneOf")):
             return dict(list(found.items())[:1])  # the fields belong to forms that exclude each other
         return found
 
-    def slot(
-        self,
-        name: str,
-        parent: str,
-        shape: Shape,
-        has_rows: bool,
-        depth: int = 0,
-        named: bool = False,
-        is_required: bool = True,
-    ) -> Slot:
-        slot = empty_slot(shape, depth)
-        inner = content_shape(slot, shape)
+    def slot(self, place: _Place) -> Slot:
+        slot = empty_slot(place.shape, place.depth)
+        inner = replace(place, shape=content_shape(slot, place.shape), has_rows=place.has_rows and not slot.each)
         if slot.origin != "fields":
-            value = self._value(f"{parent} {name}" if named else name, parent, inner, has_rows and not slot.each)
-            choices = inner.first("enum") or [inner.first("const")]
-            if not value.origin and is_required and len(choices) == 1 and isinstance(choices[0], str | int | float):
-                value = Slot(origin="value", text=choices[0])
-            return value.model_copy(update={"each": slot.each})
-        if depth < MAX_DEPTH:
-            slot.fields = self.fields(
-                inner, name, has_rows and not slot.each, depth + 1, named or (not is_required and not slot.each)
-            )
-            needed = [slot.fields[name] for name in inner.required]
-            if not is_required and not all(one.written(self._columns) for one in needed):
-                return Slot()  # half an object would reject every record
-        return slot
+            return (self._value(inner) or self._constant(inner) or Slot()).model_copy(update={"each": slot.each})
+        slot.fields = self.fields(replace(inner, is_aside=place.is_aside or not (place.is_required or slot.each)))
+        is_whole = all(slot.fields.get(name, Slot()).written(self._columns) for name in inner.shape.required)
+        has_data = any(child.is_from_rows for _, child in slot.walk())
+        # Half an object would reject every record.
+        return slot if place.is_required or (is_whole and has_data) else Slot()
 
-    def _value(self, name: str, parent: str, shape: Shape, has_rows: bool) -> Slot:
-        meaning = _meaning(name, parent)
-        choices = [name if name in self._columns else None]
-        choices += [self._by_name.get(plain(f"{parent} {name}")), self._by_name.get(plain(name))]
+    def _value(self, place: _Place) -> Slot | None:
+        whole_name = f"{place.parent} {place.name}"
+        name = whole_name if place.is_aside else place.name
+        meaning = _meaning(name, place.parent)
+        choices = [
+            name if name in self._columns else None,
+            *(self._by_name.get(plain(one)) for one in (whole_name, name)),
+        ]
         if meaning:
             choices.append(self._day if meaning == "time" else column_for(meaning, self._columns))
-        column = next((choice for choice in choices if choice and _suits(self._columns[choice], shape)), None)
-        if column:
-            is_time = self._columns[column] in TIMES
-            if has_rows and meaning in ("revenue", "quantity"):
-                return Slot.of_column(column, "sum")
-            return Slot.of_column(column, ("max" if meaning == "changed" else "min") if has_rows and is_time else None)
-        return self._amount(has_rows) if meaning in ("revenue", "total") and _suits("decimal", shape) else Slot()
+        column = next((choice for choice in choices if choice and _suits(self._columns[choice], place.shape)), None)
+        if not column:
+            is_amount = meaning in ("revenue", "total") and _suits("decimal", place.shape)
+            return self._amount(place.has_rows) if is_amount else None
+        if place.has_rows and meaning in ("revenue", "quantity"):
+            return Slot.of_column(column, "sum")
+        if place.has_rows and self._columns[column] in TIMES:
+            return Slot.of_column(column, "max" if meaning == "changed" else "min")
+        return Slot.of_column(column)
 
-    def _amount(self, has_rows: bool) -> Slot:
+    def _constant(self, place: _Place) -> Slot | None:
+        """The only value allowed, or the one that says what its object is, as `sku` does for a product's id."""
+        choices = place.shape.first("enum") or [place.shape.first("const")]
+        value = choices[0] if len(choices) == 1 else meaning_of(place.parent)
+        is_sure = place.is_required and value in choices and isinstance(value, str | int | float)
+        return Slot(origin="value", text=value) if is_sure else None
+
+    def _amount(self, has_rows: bool) -> Slot | None:
         if revenue := column_for("revenue", self._columns):
             return Slot.of_column(revenue, "sum" if has_rows else None)
         quantity, price = column_for("quantity", self._columns), column_for("price", self._columns)
         if not (quantity and price):
-            return Slot()
+            return None
         return Slot(
             origin="sql", text=f"{quote_name(quantity)} * {quote_name(price)}", take="sum" if has_rows else None
         )

@@ -1,6 +1,17 @@
 """Onboarding, step by step. The same pages serve to change what was set up."""
 
-from feeds.views.onboarding import destination, documents, going_live, mapping, schedule, sources, start, steps, survey
+from django.urls import include, path
 
-AREAS = (start, steps, destination, sources, survey, mapping, documents, schedule, going_live)
-urlpatterns = [pattern for area in AREAS for pattern in area.urlpatterns]
+AREAS = [
+    "start",
+    "steps",
+    "destination",
+    "sources",
+    "survey",
+    "mapping",
+    "preview",
+    "documents",
+    "schedule",
+    "going_live",
+]
+urlpatterns = [path("", include(f"{__name__}.{area}")) for area in AREAS]

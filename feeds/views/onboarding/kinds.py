@@ -1,10 +1,9 @@
-"""Forms for settings that come in kinds, with what few people need folded away."""
+"""A form for settings that come in kinds, with what few people need folded away."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.forms import BoundField
 from django.http import HttpRequest
 
 from feeds.base.settings import Settings
@@ -19,28 +18,7 @@ class Tab:
     is_current: bool
 
 
-class Folded:
-    """A form whose everyday fields are shown: those up to the one after the last that is required or secret."""
-
-    def __init__(self, form: SettingsForm[Any], shown: tuple[str, ...] | None = None) -> None:
-        self.form = form
-        if shown is None:
-            own = [name for name in form.fields if name not in Source.model_fields]
-            needed = [
-                at
-                for at, name in enumerate(own)
-                if form.fields[name].required or isinstance(form.fields[name], SecretField)
-            ]
-            shown = tuple(own[: needed[-1] + 2] if needed else own)
-        self.shown: list[BoundField] = [form[name] for name in shown if name in form.fields]
-        self.folded: list[BoundField] = [field for field in form if field.name not in shown]
-
-    @property
-    def is_open(self) -> bool:
-        return any(field.errors for field in self.folded)
-
-
-class KindForm(Folded):
+class KindForm:
     """The settings of the kind that the URL names in `parameter`, or else of the present kind."""
 
     def __init__(
@@ -51,9 +29,20 @@ class KindForm(Folded):
         self.tabs = [Tab(kinds[kind].title, _with(request, parameter, kind), kind == self.kind) for kind in kinds]
         data = request.POST if "save" in request.POST else None
         kept = current if self.kind == present else None
-        super().__init__(
-            SettingsForm(kinds[self.kind], data, current=kept, fixed={"kind": self.kind}, prefix=parameter)
-        )
+        self.form = SettingsForm(kinds[self.kind], data, current=kept, fixed={"kind": self.kind}, prefix=parameter)
+        everyday = self._everyday() or (list(self.form.fields) if len(kinds) == 1 else [])
+        self.shown = [self.form[name] for name in everyday]
+        self.folded = [field for field in self.form if field.name not in everyday]
+
+    def _everyday(self) -> list[str]:
+        """Settings are declared with the commonest first, so these end just after the last required or secret one."""
+        own = [(name, field) for name, field in self.form.fields.items() if name not in Source.model_fields]
+        needed = [at for at, (_, field) in enumerate(own) if field.required or isinstance(field, SecretField)]
+        return [name for name, _ in own[: needed[-1] + 2]] if needed else []
+
+    @property
+    def is_open(self) -> bool:
+        return any(field.errors for field in self.folded)
 
 
 def _with(request: HttpRequest, parameter: str, value: str) -> str:

@@ -7,83 +7,23 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
 from django.urls import path, reverse
+from django_htmx.http import HttpResponseClientRefresh
 
 from feeds.actions import drafts, sampling, starting
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.base.errors import Refused
 from feeds.definition.drafting import outline
-from feeds.definition.drafting.refunds import Refunds
-from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
-from feeds.engine.shape import Shape
-from feeds.models import Connection, Draft, Feed, Source
+from feeds.definition.drafting.sketch import DocumentSketch
+from feeds.models import Connection, Draft, Feed
 from feeds.views.access import button, page
-from feeds.views.onboarding import controls, records
-from feeds.views.onboarding.schedule import WINDOWS
+from feeds.views.onboarding import controls
+from feeds.views.onboarding.editor import CHANGED, DAY_TAKES, Editor
 from feeds.views.onboarding.steps import frame
-from feeds.views.onboarding.tree import EXPRESSION, Row, kind_of, options
+from feeds.views.onboarding.tree import kind_of
 
 SHOWN_RESULTS = 30
-DAY_TAKES = {
-    "min": "Keep each record whole, on its first day",
-    "max": "Keep each record whole, on its last day",
-    "": "Each row on its own day",
-}
-CHANGED = {"HX-Trigger": "mapping-changed"}
-
-
-class Editor:
-    """One document of a draft, with all that its templates need."""
-
-    def __init__(self, request: HttpRequest, draft: Draft, sketch: Sketch) -> None:
-        self.draft, self.sketch, self.profile = draft, sketch, draft.connection.profile
-        self.document = sketch.document(request.GET.get("document"))
-        self.query = f"?document={self.document.type}"
-        self.window = WINDOWS[sketch.window]
-
-    @property
-    def record(self) -> Row:
-        return Row.of_record(self.document, Shape(self.document.schema_for(self.profile)))
-
-    @property
-    def refunds(self) -> Refunds:
-        return Refunds(self.sketch, self.document, self.profile)
-
-    @property
-    def time(self) -> Slot | None:
-        """What places a row in the feed's window."""
-        if self.profile.is_companion(self.document.type):
-            return None
-        return {"day": self.document.day, "changes": self.document.changed}.get(self.sketch.window)
-
-    @property
-    def time_pick(self) -> object:
-        return self.time and self.record.pick_of(
-            self.time, "time", "The column of times", [("", "Choose…")], [EXPRESSION]
-        )
-
-    @property
-    def day_takes(self) -> object:
-        is_asked = self.sketch.window == "day" and self.document.keys
-        return is_asked and options(self.document.day.take or "", ("", DAY_TAKES.items()))
-
-    @property
-    def sources(self) -> list[Source]:
-        return list(Source.objects.filter(customer=self.draft.customer, retired_at=None))
-
-    @property
-    def record_type(self) -> object:
-        return self.profile.record_types.get(self.document.type)
-
-    @property
-    def controls(self) -> object:
-        return self.record.controls, self.document.source, self.time and self.time.origin, self.refunds.answer
-
-    def render(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
-        html = render_to_string(f"onboarding/mapping/{template}.html", {"editor": self, **context}, request)
-        return HttpResponse(html, headers=CHANGED if request.method == "POST" else None)
 
 
 @page(Right.CONFIGURE)
@@ -215,7 +155,7 @@ def search_fields(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespo
         editor = Editor(request, draft, draft.sketch)
         row = controls.find_row(editor.record, request.GET.get("at", "[]"))
     except Refused:
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
+        return HttpResponseClientRefresh()
     words = request.GET.get("words", "").strip()
     found = outline.search(row.slot, row.inner, words)
     results = [
@@ -229,34 +169,6 @@ def search_fields(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespo
     )
 
 
-@page(Right.CONFIGURE)
-def preview(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
-    try:
-        editor = Editor(request, draft, draft.sketch)
-    except Refused:
-        return HttpResponse(status=204, headers={"HX-Refresh": "true"})
-    document = editor.document
-    if not document.written(document.columns):
-        return editor.render(request, "preview", notes="{}")
-    made = sampling.preview(actor, draft.connection, editor.sketch.window, document)
-    kind, _, number = request.GET.get("show", "").partition(":")
-    kind = "rejected" if made.rejected and (kind == "rejected" or not made.valid) else "valid"
-    among = made.rejected if kind == "rejected" else made.valid
-    at = int(number) % len(among) if among and number.isdecimal() and len(number) < 5 else 0
-    record = records.parse(among[at].line) if among else {}
-    notes = {path: {"value": value} for path, value in records.first_values(record)}
-    notes |= {
-        one.field: {"problem": f"{one.cause.replace('`', '').capitalize()} ({one.count:,})"}
-        for one in reversed(made.findings)
-    }
-    notes |= {path: {"problem": text} for path, text in made.errors.items()}
-    context = {"made": made, "kind": kind, "notes": json.dumps(notes), "record": records.pretty(record)}
-    if among:
-        pages = {"at": at, "count": len(among), "before": (at - 1) % len(among), "after": at + 1}
-        context |= pages | {"problems": among[at].problems}
-    return editor.render(request, "preview", **context)
-
-
 urlpatterns = [
     path("connections/<int:connection>/mapping/", mappings, name="mappings"),
     path("feeds/<int:feed>/mapping/", edit_mapping, name="edit_mapping"),
@@ -265,5 +177,4 @@ urlpatterns = [
     path("drafts/<int:draft>/rows/", change_rows, name="change_rows"),
     path("drafts/<int:draft>/refunds/", answer_refunds, name="answer_refunds"),
     path("drafts/<int:draft>/search/", search_fields, name="search_fields"),
-    path("drafts/<int:draft>/preview/", preview, name="preview_mapping"),
 ]

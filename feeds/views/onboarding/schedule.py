@@ -35,6 +35,14 @@ LABELS = {
     "on_odd_volume": "An odd volume",
     "look_back_days": "Days to look back",
 }
+CHOICES = {
+    "hold": "Hold it for a person to release",
+    "send": "Send it",
+    "skip": "Skip it",
+    "flag": "Flag it",
+    "correct": "Send it again, corrected",
+    "ignore": "Do nothing",
+}
 # The form is about all but the documents, and an unfinished one must not stand in its way.
 STAND_IN = {"documents": [{"type": "any", "source": "any", "fields": {"any": "any"}}]}
 
@@ -86,6 +94,8 @@ def _settings_page(
     form.fields["part_size"].widget.attrs["placeholder"] = settings.profile.part_size or ""
     for key, label in LABELS.items():
         form.fields[key].label = label
+    for key in ("weekdays", "on_empty", "on_change", "on_odd_volume"):
+        form.fields[key].choices = [(one, CHOICES.get(one, one.capitalize())) for one, _ in form.fields[key].choices]
     if form.is_valid():
         try:
             return save({key: value for key, value in form.settings.declared().items() if key != "documents"})

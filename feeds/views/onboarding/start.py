@@ -51,6 +51,13 @@ class StartForm(forms.Form):
         choices = [(key, key) for key in self.settings]
         self.fields["partner"] = forms.ChoiceField(choices=choices, error_messages={"required": "Choose a partner."})
 
+    def clean_timezone(self) -> str:
+        """A city alone will do, where only one zone has it."""
+        given: str = self.cleaned_data["timezone"]
+        city = given.replace(" ", "_").casefold()
+        zones = [zone for zone in _zones() if city in (zone.casefold(), zone.rpartition("/")[2].casefold())]
+        return zones[0] if len(zones) == 1 else given
+
     def clean(self) -> None:
         for key in [] if self.cleaned_data.get("customer") else ["name", "timezone"]:
             if not self.cleaned_data.get(key) and key not in self.errors:
@@ -72,7 +79,7 @@ def onboard(request: HttpRequest, actor: Actor) -> HttpResponse:
                 customer = given["customer"] or starting.add_customer(actor, given["name"], given["timezone"])
                 name = given["connection"] or given["partner"].removeprefix(SAVED)
                 connection = starting.add_connection(actor, customer, name, form.settings[given["partner"]])
-            return redirect("edit_destination", connection.pk)
+            return redirect("onboard_resume", connection.pk)
         except Refused as error:
             show_error(form, error)
     return render(request, "onboarding/start.html", frame(None, Step.PARTNER) | {"form": form, "zones": _zones()})

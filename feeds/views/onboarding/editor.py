@@ -1,0 +1,70 @@
+"""What the mapping editor's templates know about the document that is being edited."""
+
+from functools import cached_property
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from feeds.definition.drafting.refunds import Refunds
+from feeds.definition.drafting.sketch import Sketch, Slot
+from feeds.engine.shape import Shape
+from feeds.models import Draft, Source
+from feeds.views.onboarding.schedule import WINDOWS
+from feeds.views.onboarding.tree import EXPRESSION, Row, options
+
+DAY_TAKES = {
+    "min": "Keep each record whole, on its first day",
+    "max": "Keep each record whole, on its last day",
+    "": "Each row on its own day",
+}
+CHANGED = {"HX-Trigger": "mapping-changed"}
+
+
+class Editor:
+    def __init__(self, request: HttpRequest, draft: Draft, sketch: Sketch) -> None:
+        self.draft, self.sketch, self.profile = draft, sketch, draft.connection.profile
+        self.document = sketch.document(request.GET.get("document"))
+        self.query = f"?document={self.document.type}"
+        self.window = WINDOWS[sketch.window]
+
+    @property
+    def record(self) -> Row:
+        return Row.of_record(self.document, Shape(self.document.schema_for(self.profile)))
+
+    @property
+    def refunds(self) -> Refunds:
+        return Refunds(self.sketch, self.document, self.profile)
+
+    @property
+    def time(self) -> Slot | None:
+        """What places a row in the feed's window."""
+        if self.profile.is_companion(self.document.type):
+            return None
+        return {"day": self.document.day, "changes": self.document.changed}.get(self.sketch.window)
+
+    @property
+    def time_pick(self) -> object:
+        return self.time and self.record.pick_of(
+            self.time, "time", "The column of times", [("", "Choose…")], [EXPRESSION]
+        )
+
+    @property
+    def day_takes(self) -> object:
+        is_asked = self.sketch.window == "day" and self.document.keys
+        return is_asked and options(self.document.day.take or "", ("", DAY_TAKES.items()))
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return list(Source.objects.filter(customer=self.draft.customer, retired_at=None))
+
+    @property
+    def record_type(self) -> object:
+        return self.profile.record_types.get(self.document.type)
+
+    @property
+    def controls(self) -> object:
+        return self.record.controls, self.document.source, self.time and self.time.origin, self.refunds.answer
+
+    def render(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
+        html = render_to_string(f"onboarding/mapping/{template}.html", {"editor": self, **context}, request)
+        return HttpResponse(html, headers=CHANGED if request.method == "POST" else None)
