@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.support.servers import wait_for
+
 expect.set_options(timeout=60_000)
 
 
@@ -33,13 +35,6 @@ def field(page, path):
     return page.get_by_label(f"Where {path} comes from", exact=True)
 
 
-def add_condition(page, number, column, test, value=None):
-    page.get_by_label(f"Condition {number}", exact=True).select_option(label=column)
-    page.get_by_label(f"Test of {column}").select_option(label=test)
-    if value is not None:
-        page.get_by_label(f"Value to test {column} with").fill(value)
-
-
 def preview(page):
     return page.get_by_role("complementary", name="Preview")
 
@@ -58,3 +53,7 @@ def go_live(page):
     press(page, "Record")
     page.get_by_role("button", name="Go live").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Live")
+
+
+def reload_until(page, url, is_shown):
+    wait_for(lambda: page.goto(url) and is_shown())

@@ -13,7 +13,7 @@ from feeds.definition.drafting.sketch import (
     content_shape,
     empty_slot,
     is_list,
-    is_object,
+    is_nested,
     required_names,
 )
 from feeds.definition.drafting.suggestions import suggest_field
@@ -118,8 +118,7 @@ def add_field(slot: Slot, shape: Shape, names: Sequence[str], parent: str, colum
     slot.origin = "fields"
     name, place = names[0], shape.field(names[0])
     if name not in slot.fields:
-        is_plain = not (is_list(place) or is_object(place))
-        slot.fields[name] = suggest_field(name, parent, place, columns, has_rows) if is_plain else empty_slot(place)
+        slot.fields[name] = empty_slot(place) if is_nested(place) else suggest_field(name, parent, place, columns, has_rows)
     if names[1:]:
         child = slot.fields[name]
         add_field(child, content_shape(child, place), names[1:], name, columns, has_rows_within(child, has_rows))

@@ -185,6 +185,10 @@ def is_object(shape: Shape) -> bool:
     return "object" in shape.types or (not shape.types and bool(shape.names))
 
 
+def is_nested(shape: Shape) -> bool:
+    return is_list(shape) or is_object(shape)
+
+
 def empty_slot(shape: Shape, depth: int = 0) -> Slot:
     """The form that the schema calls for, with room for what is required in it."""
     slot = Slot(each="row" if is_list(shape) else None)

@@ -11,7 +11,7 @@ from feeds.definition.drafting.sketch import (
     Slot,
     content_shape,
     empty_slot,
-    is_list,
+    is_nested,
     is_object,
     required_names,
 )
@@ -110,7 +110,7 @@ class _Place:
 
     @property
     def is_worth_a_look(self) -> bool:
-        if self.is_required or not (is_list(self.shape) or is_object(self.shape)):
+        if self.is_required or not is_nested(self.shape):
             return self.depth <= MAX_DEPTH
         return not self.is_aside and (is_object(self.shape) or meaning_of(self.name) == "lines")
 

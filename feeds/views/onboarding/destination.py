@@ -46,11 +46,7 @@ def edit_destination(request: HttpRequest, actor: Actor, connection: Connection)
             say_saved(request, connection.customer)
             connection.refresh_from_db()
             access.check_access(actor, connection)
-            return (
-                redirect("edit_destination", connection.pk)
-                if destination
-                else redirect(next_page(connection, Step.DESTINATION))
-            )
+            return redirect("edit_destination", connection.pk)
     context = {
         "route": route,
         "destination": destination,

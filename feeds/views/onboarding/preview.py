@@ -31,14 +31,15 @@ def preview(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     if not document.written(document.columns):
         return editor.render(request, "preview", notes="{}")
     made = sampling.preview(actor, draft.connection, editor.sketch.window, document)
-    kind, _, number = request.GET.get("show", "").partition(":")
-    kind = "rejected" if made.rejected and (kind == "rejected" or not made.valid) else "valid"
+    asked, _, number = request.GET.get("show", "").partition(":")
+    kind = "rejected" if made.rejected and (asked == "rejected" or not made.valid) else "valid"
     among = made.rejected if kind == "rejected" else made.valid
     at = int(number) % len(among) if among and number.isdecimal() and len(number) < 5 else 0
     record = records.parse(among[at].line) if among else {}
     context = {
         "made": made,
         "kind": kind,
+        "shown": f"{asked}:{at}",
         "notes": _notes(made, record),
         "findings": [(finding, _empty_column(document, finding)) for finding in made.findings[:SHOWN_FINDINGS]],
     }
@@ -59,7 +60,7 @@ def _notes(made: Preview, record: object) -> str:
 
 def _empty_column(document: DocumentSketch, finding: Finding) -> str | None:
     """The one column behind a required field that some rows leave empty."""
-    if not finding.cause.startswith("is required"):
+    if not (finding.cause.startswith("is required") or finding.samples[0].value == "{}"):
         return None
     behind = [slot for path, slot in document.walk() if f"{path}.".startswith(f"{finding.field}.")]
     used = [slot.column for slot in behind if slot.is_from_rows and not slot.where]

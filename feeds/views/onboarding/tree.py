@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString, mark_safe
 from feeds.definition.drafting.conditions import TESTS, Condition
 from feeds.definition.drafting.helpers import Helper
 from feeds.definition.drafting.outline import has_rows_within
-from feeds.definition.drafting.sketch import DocumentSketch, Slot, Steps, content_shape, is_list, is_object
+from feeds.definition.drafting.sketch import DocumentSketch, Slot, Steps, content_shape, is_list, is_nested, is_object
 from feeds.engine.mapping import field_path
 from feeds.engine.shape import Shape
 from feeds.engine.steps import HELPERS
@@ -125,7 +125,7 @@ class Row:
 
     @cached_property
     def children(self) -> list["Row"]:
-        """Required fields first."""
+        """Required fields first, and plain ones before lists and groups."""
         slot, inner = self.slot, self.inner
         path = f"{self.path}[]" if self.steps and slot.each is not None else self.path
 
@@ -144,7 +144,8 @@ class Row:
 
         if slot.origin == "items":
             return [child(at, f"item {at + 1}", inner.item, f"{path}[]") for at in range(len(slot.items))]
-        names = sorted(slot.fields, key=lambda name: name not in inner.required) if slot.origin == "fields" else []
+        ranks = {name: (name not in inner.required, is_nested(inner.field(name))) for name in slot.fields}
+        names = sorted(ranks, key=ranks.__getitem__) if slot.origin == "fields" else []
         return [child(name, name, inner.field(name), field_path(path, name)) for name in names]
 
     def walk(self) -> Iterator["Row"]:
