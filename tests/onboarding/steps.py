@@ -56,4 +56,4 @@ def go_live(page):
 
 
 def reload_until(page, url, is_shown):
-    wait_for(lambda: page.goto(url) and is_shown())
+    wait_for(lambda: page.goto(url) and is_shown(), 15)

@@ -118,7 +118,9 @@ def add_field(slot: Slot, shape: Shape, names: Sequence[str], parent: str, colum
     slot.origin = "fields"
     name, place = names[0], shape.field(names[0])
     if name not in slot.fields:
-        slot.fields[name] = empty_slot(place) if is_nested(place) else suggest_field(name, parent, place, columns, has_rows)
+        slot.fields[name] = (
+            empty_slot(place) if is_nested(place) else suggest_field(name, parent, place, columns, has_rows)
+        )
     if names[1:]:
         child = slot.fields[name]
         add_field(child, content_shape(child, place), names[1:], name, columns, has_rows_within(child, has_rows))
