@@ -2,8 +2,6 @@
 
 from playwright.sync_api import expect
 
-from tests.support.servers import wait_for
-
 expect.set_options(timeout=60_000)
 
 
@@ -46,14 +44,9 @@ def deliver_test(page):
     expect(page.get_by_text("Test run delivered", exact=True)).to_be_visible()
 
 
-def go_live(page):
-    press(page, "Continue")
+def confirm_and_go_live(page):
     expect(page.get_by_role("button", name="Go live")).to_be_disabled()
     page.get_by_label("Who at the partner confirmed?").fill("The partner's support desk")
     press(page, "Record")
     page.get_by_role("button", name="Go live").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Live")
-
-
-def reload_until(page, url, is_shown):
-    wait_for(lambda: page.goto(url) and is_shown(), 15)

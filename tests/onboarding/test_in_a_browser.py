@@ -2,19 +2,18 @@
 
 import csv
 from collections import Counter
-from datetime import date
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
-import time_machine
 from playwright.sync_api import expect
 
 from feeds.actions.tick import tick
-from feeds.models import Connection, Customer, Delivery
+from feeds.models import Connection, Customer
 from tests.onboarding import steps
 from tests.onboarding.steps import field, press, preview
 from tests.support.pages import check_page
-from tests.support.servers import shared
+from tests.support.servers import shared, wait_for
 from tests.support.shop import Folders, orders, parse_lines
 
 LINES = """\
@@ -80,27 +79,34 @@ def test_a_real_day_goes_from_upload_to_live_and_a_failed_day_is_mended(browser,
     check_page(page)
     assert delivered_revenue(minio.files(bucket)["eram/sales/20101201/part_00.json.gz"]) == revenue_by_order(first)
 
-    with time_machine.travel("2010-12-03 06:00 +0000"):
-        steps.go_live(page)
+    press(page, "Schedule")
+    page.get_by_label("Start", exact=True).fill("00:00")
+    press(page, "Save")
+    steps.confirm_and_go_live(page)
 
-        def upload_second_day(text):
-            (path := tmp_path / second.name).write_text(text)
-            page.goto(source_page)
-            page.get_by_label("Add a file").set_input_files(path)
-            expect(page.get_by_text(f"Uploaded uploads/{second.name}")).to_be_visible()
+    yesterday = Customer.objects.get().today() - timedelta(days=1)
+    rows = second.read_text().replace("2010-12-02", str(yesterday))
 
-        upload_second_day(second.read_text().replace(",1.85,", ",tbc,", 1))
-        tick()
-        customer = browser("viewer", Customer.objects.get())
-        day = customer.get_by_role("row").filter(has_text="sales").first
-        steps.reload_until(customer, "/", lambda: "Failed" in day.inner_html())
+    def upload_yesterday(text):
+        (path := tmp_path / "next.csv").write_text(text)
+        page.goto(source_page)
+        page.get_by_label("Add a file").set_input_files(path)
+        expect(page.get_by_text("Uploaded uploads/next.csv")).to_be_visible()
 
-        upload_second_day(second.read_text())
-        page.goto("/")
-        page.get_by_role("button", name="Re-export", exact=True).first.click()
-        steps.reload_until(customer, "/", lambda: "Failed" not in day.inner_html() and "Delivered" in day.inner_html())
-    assert Delivery.objects.get(date=date(2010, 12, 2)).status == "delivered"
-    assert delivered_revenue(minio.files(bucket)["eram/sales/20101202/part_00.json.gz"]) == revenue_by_order(second)
+    upload_yesterday(rows.replace(",1.85,", ",tbc,", 1))
+    tick()
+    customer = browser("viewer", Customer.objects.get())
+    days = customer.get_by_role("row").filter(has_text="sales")
+    wait_for(lambda: customer.goto("/") and "Failed" in days.inner_html())
+    assert "Delivered" not in days.inner_html()
+
+    upload_yesterday(rows)
+    page.goto("/")
+    page.get_by_role("button", name="Re-export", exact=True).click()
+    wait_for(lambda: customer.goto("/") and "Delivered" in days.inner_html())
+    assert delivered_revenue(minio.files(bucket)[f"eram/sales/{yesterday:%Y%m%d}/part_00.json.gz"]) == revenue_by_order(
+        second
+    )
 
 
 def test_lexer_gets_purchases_and_returns(home, page, lines):
@@ -115,7 +121,8 @@ def test_lexer_gets_purchases_and_returns(home, page, lines):
     page.get_by_role("radio", name="As their own records").check()
     expect(page.get_by_role("link", name="return", exact=True)).to_be_visible()
     steps.deliver_test(page)
-    steps.go_live(page)
+    press(page, "Continue")
+    steps.confirm_and_go_live(page)
     purchase, refund = Folders(home, "gift-shop").records()
     assert (purchase["purchase_id"], purchase["link"], purchase["type"]) == ("100", {"customer_id": "7"}, "ecommerce")
     assert (refund["return_id"], refund["products"][0]["price_paid"]) == ("C102", Decimal("-2.55"))
