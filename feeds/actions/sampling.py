@@ -1,18 +1,16 @@
-"""Looking into a source from a page. A bounded child reads it, and what it finds is kept for an hour."""
+"""Looking into a source from a page. A bounded child reads it."""
 
 import json
-import shutil
-import time
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from django.utils import timezone
 
+from feeds.actions import samples
 from feeds.actions.actor import Actor, Right
 from feeds.actions.bounded import Overrun, call_bounded
 from feeds.actions.erasure.asking import erased_people
-from feeds.actions.storage import host_for, scratch_root
+from feeds.actions.storage import host_for
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.checks import UNMAPPED
@@ -25,7 +23,6 @@ from feeds.models import Connection, Customer, Source
 from feeds.models.credentials import digest_of
 from feeds.partners.route import Occasion
 
-SECONDS_KEPT = 3600
 SECONDS_TO_READ = {"columns": 30, "sample": 60, "survey": 180}
 SECONDS_TO_PREVIEW = 5
 # So that the preview reads each row's time as a run would, and leaves no row out for it.
@@ -87,19 +84,6 @@ def stamps_of(connection: Connection, record_type: str) -> Json:
     return connection.profile.stamps(record_type, Occasion("", connection.customer.today(), timezone.now()))
 
 
-def forget(customer: Customer) -> None:
-    """Have the next look read the customer's sources again."""
-    shutil.rmtree(_root() / customer.slug, ignore_errors=True)
-
-
-def forget_old() -> None:
-    for path in _root().glob("*/*"):
-        # Later than they are last used, so that none goes from under a page.
-        if _age(path) > SECONDS_KEPT + 2 * max(SECONDS_TO_READ.values()):
-            with suppress(OSError):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
 def _read(actor: Actor, customer: Customer, name: str, what: str, *arguments: object) -> Path:
     """The file that a method of `Reading` wrote for these very settings."""
     actor.require(Right.CONFIGURE, customer)
@@ -111,11 +95,11 @@ def _read(actor: Actor, customer: Customer, name: str, what: str, *arguments: ob
         "with": arguments,
         "of": {key: stored[key].declared for key in used},
     }
-    path = _root() / customer.slug / f"{what}-{digest_of(facts)}"
-    if _age(path) > SECONDS_KEPT:
+    path = samples.folder_of(customer) / f"{what}-{digest_of(facts)}"
+    if not samples.is_fresh(path):
         from feeds.definition.drafting.reading import Reading
 
-        forget_old()  # the chore may run on another machine
+        samples.forget_old()  # the chore may run on another machine
         sources = {key: stored[key].settings_with_secrets() for key in used}
         with host_for(customer) as host:
             reading = Reading(name, sources, host, customer.zone, host.scratch / what)
@@ -123,14 +107,3 @@ def _read(actor: Actor, customer: Customer, name: str, what: str, *arguments: ob
             path.parent.mkdir(parents=True, exist_ok=True)
             reading.target.replace(path)
     return path
-
-
-def _root() -> Path:
-    return scratch_root() / "samples"
-
-
-def _age(path: Path) -> float:
-    try:
-        return time.time() - path.stat().st_mtime
-    except FileNotFoundError:
-        return float("inf")

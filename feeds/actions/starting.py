@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.utils.text import slugify
 
-from feeds.actions import configure, drafts, sampling
+from feeds.actions import configure, drafts, samples, sampling
 from feeds.actions.actor import Actor
 from feeds.actions.uploads import upload
 from feeds.base.errors import Refused, at
@@ -67,7 +67,7 @@ def upload_files(actor: Actor, customer: Customer, folder: str, files: "Sequence
     names = [str(PurePosixPath(folder, re.sub(r"[*?{}]", "_", file.name or "").lstrip(".~$"))) for file in files]
     for name, file in zip(names, files, strict=True):
         upload(actor, customer, name, file)
-    sampling.forget(customer)
+    samples.forget(customer)
     return names
 
 

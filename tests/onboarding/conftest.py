@@ -7,6 +7,7 @@ from django_scopes import scopes_disabled
 from feeds.actions import wake
 from feeds.actions.running.lease import claim
 from feeds.actions.running.work import attempt
+from tests.onboarding.staff import Staff
 
 
 @pytest.fixture
@@ -28,3 +29,8 @@ def worker(home, monkeypatch):
     yield
     for thread in threads:
         thread.join()
+
+
+@pytest.fixture
+def staff(sign_in):
+    return Staff(sign_in("staff"))

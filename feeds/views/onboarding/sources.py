@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import configure, sampling, starting, uploads
+from feeds.actions import configure, samples, starting, uploads
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.actions.storage import inbox
@@ -111,7 +111,7 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
     if kind.form.is_valid():
         try:
             configure.save_source(actor, customer, source.name, kind.form.settings)
-            sampling.forget(customer)
+            samples.forget(customer)
             say_saved(request, customer)
             return _to_source(source, connection)
         except Refused as error:
@@ -145,13 +145,13 @@ def upload_more(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
 @button(Right.CONFIGURE)
 def remove_upload(request: HttpRequest, actor: Actor, upload: Upload) -> HttpResponse:
     uploads.remove(actor, upload)
-    sampling.forget(upload.customer)
+    samples.forget(upload.customer)
     return back(request, f"Removed {upload.name}.")
 
 
 @button(Right.CONFIGURE)
 def read_again(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
-    sampling.forget(customer)
+    samples.forget(customer)
     return back(request)
 
 
