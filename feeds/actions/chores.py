@@ -37,7 +37,7 @@ class Chore:
 
 
 CHORES = [
-    Chore("feeds.actions.sampling:forget_old", timedelta(minutes=10)),
+    Chore("feeds.actions.samples:forget_old", timedelta(minutes=10)),
     Chore("feeds.actions.erasure.search:search_some", timedelta(seconds=10), "exports"),
     Chore("feeds.actions.upkeep.retention:expire_runs", timedelta(hours=6), "exports"),
     Chore("feeds.actions.upkeep.retention:expire_the_rest", timedelta(days=1), "exports"),

@@ -21,6 +21,7 @@ class Forms(HTMLParser):
     def handle_starttag(self, tag, attrs):
         attrs = dict(attrs)
         name = attrs.get("name")
+        is_sent = attrs.get("type") not in ("radio", "checkbox", "file") or "checked" in attrs
         if tag == "form":
             self.found.append((attrs, {}))
         elif tag in ("select", "textarea"):
@@ -28,9 +29,8 @@ class Forms(HTMLParser):
             self._open.append("" if tag == "textarea" else None)
         elif tag == "option" and self._open is not None and ("selected" in attrs or self._open[-1] is None):
             self._open[-1] = attrs.get("value", "")
-        elif tag == "input" and name and self.found and attrs.get("type") != "file":
-            if attrs.get("type") not in ("radio", "checkbox") or "checked" in attrs:
-                self.found[-1][1].setdefault(name, []).append(attrs.get("value", "on" * ("checked" in attrs)))
+        elif tag == "input" and name and self.found and is_sent:
+            self.found[-1][1].setdefault(name, []).append(attrs.get("value", "on" * ("checked" in attrs)))
 
     def handle_data(self, data):
         if self._open is not None and self.lasttag == "textarea":

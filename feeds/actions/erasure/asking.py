@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from django.db import transaction
 from django.db.models import F, QuerySet
 
+from feeds.actions import samples
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.configure import save_feed
@@ -45,6 +46,7 @@ def erase_person(actor: Actor, customer: Customer, identifiers: Sequence[str], r
         digests=digests_of(pa.array(given), salt).to_pylist(),
         identifiers=encrypt(given),
     )
+    samples.forget(customer)
     audit(actor, "erased a person", erasure, customer)
     return erasure
 

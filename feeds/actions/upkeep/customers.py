@@ -5,6 +5,7 @@ import shutil
 from django.db import transaction
 from django.utils import timezone
 
+from feeds.actions import samples
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.status import lock_feed, move
@@ -22,6 +23,7 @@ def erase_customer(actor: Actor, customer: Customer, confirmation: str) -> None:
     _stop(actor, customer)
     for place in filter(None, [area(f"archive/{customer.slug}"), inbox(customer), outboxes(customer.slug)]):
         place.clear()
+    samples.forget(customer)
     shutil.rmtree(cache_of(customer), ignore_errors=True)
     with transaction.atomic():
         # Every model that names a customer follows by cascade, people and tokens too.
