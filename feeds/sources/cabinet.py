@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -32,8 +31,9 @@ class Cabinet:
     def __init__(self, source: Files, session: Session) -> None:
         self.source = source
         self.host = session.host
-        self._shelf = session.enter_context(source.store.shelf(self.host)) if source.store else self.host.inbox
-        self.place = source.store.address("").partition("?")[0] if source.store else "the customer's inbox"
+        store = source.store
+        self._shelf = session.shared(("shelf", id(store)), lambda: store.shelf(self.host)) if store else self.host.inbox
+        self.place = store.address("").partition("?")[0] if store else "the customer's inbox"
         self._lock = threading.RLock()
         self._listings: dict[Pattern, list[Entry]] = {}
         self._open: dict[Entry, tuple[ExitStack, Table]] = {}
@@ -86,7 +86,9 @@ class Cabinet:
                 yield replace(raw, columns={name: absent.get(name, raw.columns.get(name)) for name in columns})
 
     def typed(self, piece: Piece, columns: Sequence[str], typer: Typer) -> Batches:
-        again = partial(self.raw, self.pieces(piece.entry))
+        def again(names: Sequence[str]) -> Iterator[Raw]:
+            return self.raw(self.pieces(piece.entry), names)
+
         for raw in self.raw([piece], columns):
             yield typer.typed(raw, piece.entry.name, again)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -104,4 +105,4 @@ class Files(Source):
     def _reader(self, session: Session) -> "FileReader":
         from feeds.sources.file_reader import FileReader
 
-        return FileReader(self, session)
+        return session.shared(("files", id(self)), lambda: nullcontext(FileReader(self, session)))

@@ -20,6 +20,7 @@ from feeds.engine.values import convert
 from feeds.engine.window import local_moment
 from feeds.sources.cabinet import Cabinet, Piece
 from feeds.sources.columnar import Hashes, among, distinct, key_hashes
+from feeds.sources.formats.base import Table
 from feeds.sources.memory import Memory
 from feeds.sources.typed import Raw, Typer, is_text
 
@@ -131,24 +132,29 @@ class Outlines:
             if is_likely:
                 self._cabinet.table(entry)
             with self._cabinet.glancing_at(entry):
-                pieces = self._cabinet.pieces(entry)
-                outlines = [self._recorded(piece) or self._scanned(piece, is_likely) for piece in pieces]
+                pieces, stated = self._cabinet.pieces(entry), self._stated(self._cabinet.table(entry))
+                outlines = [stated.get(piece.part) or self._scanned(piece, is_likely) for piece in pieces]
             self._memory.keep_facts(entry, self._columns, outlines)
         self.known |= {Piece(entry, part): Outline(*outline) for part, outline in enumerate(outlines)}
 
-    def _recorded(self, piece: Piece) -> Outline | None:
-        """From the least and greatest values that the file states, where typing keeps their order."""
-        table = self._cabinet.table(piece.entry)
+    def _stated(self, table: Table) -> dict[int, Outline]:
+        """From the least and greatest values that a file states for its parts, where typing keeps their order."""
         time_column, *key_columns = self._columns
-        stated = table.bounds(time_column, piece.part)
+        stated = table.bounds(time_column)
         if stated is None or not pa.types.is_temporal(stated.type):
-            return None
-        times = times_of(self._typed(time_column, stated), self._request)
-        keys = table.bounds(key_columns[0], piece.part) if key_columns else None
-        if keys is not None:
-            typed = self._typed(key_columns[0], keys).column(0)
-            keys = typed if is_text(typed) == is_text(keys) and not typed.null_count else None
-        return None if times.null_count else Outline(_range([times]), False, _key_range([keys] if keys else []))
+            return {}
+        times = times_of(self._typed(time_column, stated), self._request).to_pylist()
+        keys = [None] * len(times)
+        if key_columns and (stated := table.bounds(key_columns[0])) is not None:
+            with suppress(Failure):  # the ends alone may not show how a column is spelt
+                typed = self._typed(key_columns[0], stated).column(0)
+                keys = typed.to_pylist() if is_text(typed) == is_text(stated) else keys
+        spans = {part: slice(2 * part, 2 * part + 2) for part in range(table.part_count)}
+        return {
+            part: Outline(times[span], False, _if_serial(keys[span]))
+            for part, span in spans.items()
+            if None not in times[span]
+        }
 
     def _typed(self, column: str, values: pa.Array) -> pa.RecordBatch:
         return self._typer.typed(Raw({column: values}, np.arange(len(values))), None)
@@ -185,7 +191,7 @@ class Outlines:
                 hashes.append(_whole_keys(rows, columns))
         if columns:
             self._keep_keys(piece, columns, hashes)
-        return Outline(_range(times), has_undated, _key_range(keys))
+        return Outline(_range(times), has_undated, _if_serial(_range(keys)))
 
 
 def _whole_keys(rows: pa.RecordBatch, columns: Sequence[str]) -> Hashes:
@@ -202,7 +208,6 @@ def _range(arrays: Iterable[pa.Array]) -> Range | None:
     return (min(values), max(values)) if values else None
 
 
-def _key_range(arrays: Iterable[pa.Array]) -> Range | None:
+def _if_serial(ends: Range | None) -> Range | None:
     """Only serial numbers have ranges that keep files apart. Other keys may be personal, and are not written down."""
-    ends = _range(arrays)
     return ends if ends and all(isinstance(end, int | str) and SERIAL.fullmatch(str(end)) for end in ends) else None

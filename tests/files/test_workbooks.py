@@ -56,3 +56,10 @@ def test_two_such_sheets_need_a_choice(inbox):
     assert inbox.values("id", sheet="june") == ["2"]
     with pytest.raises(Failure, match=r"no sheet 'Juni'\. Did you mean 'June'"):
         inbox.read("id", sheet="Juni")
+
+
+def test_errors_and_formulas_without_results_are_rejects(inbox):
+    inbox.write(xlsx(["id", "name"], [1, "#N/A"], [2, ("=A3", "General")], [3, (None, "0.00")]), "a.xlsx")
+    assert [[fault.value for fault in row["faults"]] for row in inbox.read()] == [["#N/A"], ["=A3"], []]
+    assert inbox.read(empty=["#N/A"])[0]["faults"] == []
+    assert not any(row["faults"] for row in inbox.read("id"))

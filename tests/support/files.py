@@ -65,7 +65,7 @@ class Inbox:
 
 
 def xlsx(*rows, **sheets):
-    """A cell is a value, or a value and its number format."""
+    """A cell is a value, or a value and its number format. Only the latter can be a formula."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, sheet_rows in (sheets or {"Sheet1": rows}).items():
@@ -75,7 +75,7 @@ def xlsx(*rows, **sheets):
                 value, layout = given if isinstance(given, tuple) else (given, None)
                 cell = sheet.cell(number, place, value)
                 cell.number_format = layout or cell.number_format
-                cell.data_type = "s" if cell.data_type == "f" else cell.data_type
+                cell.data_type = "s" if cell.data_type == "f" and not layout else cell.data_type
     book.save(stream := io.BytesIO())
     return stream.getvalue()
 

@@ -122,8 +122,8 @@ class Table(ABC):
     def rows(self, columns: Sequence[str], part: int) -> Iterator[Raw]:
         """At least one batch, which may have no rows."""
 
-    def bounds(self, column: str, part: int) -> pa.Array | None:
-        """The least and greatest value, if the file records them and no value is empty."""
+    def bounds(self, column: str) -> pa.Array | None:
+        """The least and the greatest value of each part in turn, where the file states them and none is empty."""
         return None
 
     def proposals(self) -> "tuple[Json, list[Question]]":

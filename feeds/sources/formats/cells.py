@@ -1,27 +1,34 @@
 """The cells of Excel's two formats, as text."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from io import StringIO
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 from feeds.base.errors import Failure, FeedportError, Side
-from feeds.sources.formats.base import File
+from feeds.sources.formats.base import CHUNK_SIZE, File
 from feeds.sources.limits import MAX_WORKBOOK_SIZE, check_size
 
 XLSX_MARK, XLS_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+NO_RESULT = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 # openpyxl warns of each feature that it would lose on saving.
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
 class Native(str):
     """The text of a cell that holds a number, a date or a truth value."""
+
+
+class Faulty(str):
+    """The text of a cell that holds an error, such as #REF!, or a formula with no result."""
 
 
 Sheet = Callable[[], Iterator[list[str]]]
@@ -52,20 +59,46 @@ def _xlsx(path: Path, file: File) -> Iterator[list[tuple[str, bool, Sheet]]]:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
-    def rows(sheet: Any) -> Iterator[list[str]]:
-        sheet.reset_dimensions()  # some programs state too few rows
-        for row in sheet.iter_rows():
-            # The format writes a control character, such as CR, as _x000D_.
-            yield [
-                unescape(cell.value) if isinstance(cell.value, str) else _text(cell.value, cell.number_format or "")
-                for cell in row
-            ]
+    def text(cell: Any, written: Any) -> str:
+        if cell.data_type == "e":
+            return Faulty(cell.value)
+        if written and written.data_type == "f" and cell.value is None and cell.data_type == "n":
+            return Faulty(written.value if isinstance(written.value, str) else "=")
+        # The format writes a control character, such as CR, as _x000D_.
+        return unescape(cell.value) if isinstance(cell.value, str) else _text(cell.value, cell.number_format or "")
 
-    with ZipFile(path) as archive:
+    def cells(title: str, *, data_only: bool) -> Iterator[Any]:
+        sheet = book(data_only)[title]
+        sheet.reset_dimensions()  # some programs state too few rows
+        yield from sheet.iter_rows()
+
+    def rows(title: str) -> Iterator[list[str]]:
+        # openpyxl gives formulas or their results, never both.
+        formulas = cells(title, data_only=False) if lacks_results else ()
+        for row, written in zip_longest(cells(title, data_only=True), formulas, fillvalue=()):
+            yield list(starmap(text, zip_longest(row, written)))
+
+    @cache
+    def book(data_only: bool) -> Any:
+        stream = stack.enter_context(path.open("rb"))
+        return stack.enter_context(closing(openpyxl.load_workbook(stream, read_only=True, data_only=data_only)))
+
+    with ZipFile(path) as archive, ExitStack() as stack:
         size = sum(member.file_size for member in archive.infolist())
-    check_size(file.name, size, path.stat().st_size, MAX_WORKBOOK_SIZE)
-    with path.open("rb") as stream, closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-        yield [(sheet.title, sheet.sheet_state == "visible", partial(rows, sheet)) for sheet in book.worksheets]
+        check_size(file.name, size, path.stat().st_size, MAX_WORKBOOK_SIZE)
+        lacks_results = any(_lacks_results(archive, name) for name in archive.namelist() if "worksheets/" in name)
+        sheets = book(True).worksheets
+        yield [(sheet.title, sheet.sheet_state == "visible", partial(rows, sheet.title)) for sheet in sheets]
+
+
+def _lacks_results(archive: ZipFile, name: str) -> bool:
+    """A program other than Excel may save formulas that nothing has worked out. They would look empty."""
+    with archive.open(name) as stream:
+        last = b""
+        while chunk := stream.read(CHUNK_SIZE):
+            if NO_RESULT.search(last := last[-20:] + chunk):
+                return True
+    return False
 
 
 @contextmanager
@@ -74,7 +107,7 @@ def _xls(path: Path, file: File) -> Iterator[list[tuple[str, bool, Sheet]]]:
 
     def text(cell: Any) -> str:
         if cell.ctype == xlrd.XL_CELL_ERROR:
-            return str(xlrd.error_text_from_code.get(cell.value, "#N/A"))
+            return Faulty(xlrd.error_text_from_code.get(cell.value, "#N/A"))
         if isinstance(value := cell.value, str):
             return value
         if cell.ctype == xlrd.XL_CELL_DATE:

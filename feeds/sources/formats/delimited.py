@@ -18,7 +18,7 @@ from feeds.engine.rows import Fault, Mask, is_true
 from feeds.sources.formats.base import Table
 from feeds.sources.formats.header import HEAD_ROWS, find_header, names_in
 from feeds.sources.formats.quoting import Quoting, Rows
-from feeds.sources.formats.text import LINE_ENDS, Block, blocks, garbled
+from feeds.sources.formats.text import LINE_ENDS, blocks, checked, garbled
 from feeds.sources.limits import MAX_LINE_SIZE, check_columns
 from feeds.sources.typed import Raw
 
@@ -45,29 +45,28 @@ class Delimited(Table):
         layout = self._layout(columns)
         places = self.find(columns, layout.header)
         number = 1
-        for rows, is_garbled in self._whole_rows(layout):
+        for rows in self._whole_rows(layout):
             parsed = _Parsed(rows, layout, number)
-            raw = parsed.raw(places, is_garbled)
+            raw = parsed.raw(places)
             number += parsed.count
             if not rows.data.endswith(LINE_ENDS) and (rows.ends_open or parsed.ends_short):
                 raise self.file.damaged(f"it ends in the middle of row {number - 1}, or a quote is never closed")
             yield raw
 
-    def _whole_rows(self, layout: Layout) -> Iterator[tuple[Rows, bool]]:
-        quoting, rest, was_garbled = Quoting(layout.delimiter, layout.width), b"", False
-        for block in chain(blocks(self.file), [Block(b"", False)]):
-            is_last = not block.data.endswith(LINE_ENDS) or len(rest) > MAX_LINE_SIZE
-            rows = quoting.whole_rows(rest + block.data, is_last=is_last)
-            was_garbled = block.is_garbled or (was_garbled and bool(rest))
+    def _whole_rows(self, layout: Layout) -> Iterator[Rows]:
+        quoting, rest = Quoting(layout.delimiter, layout.width), b""
+        for block in chain(blocks(self.file), [b""]):
+            is_last = not block.endswith(LINE_ENDS) or len(rest) > MAX_LINE_SIZE
+            rows = quoting.whole_rows(rest + block, is_last=is_last)
             rest = rows.rest
             if rows.data:
-                yield rows, was_garbled
+                yield rows
 
     @cached_property
     def _head(self) -> bytes:
         head = b""
         for block in blocks(self.file):
-            head += block.data[: HEAD_SIZE - len(head)]
+            head += block[: HEAD_SIZE - len(head)]
             if len(head) == HEAD_SIZE:
                 break
         for mark, kind in OTHER_FORMATS.items():
@@ -111,10 +110,11 @@ class _Parsed:
 
     def __init__(self, rows: Rows, layout: Layout, first: int) -> None:
         self._rows, self._layout, self._first = rows, layout, first
+        self._data, self._is_garbled = checked(rows.data)
         self.count = 0
         self.ends_short = False
 
-    def raw(self, places: dict[str, int], is_garbled: bool) -> Raw:
+    def raw(self, places: dict[str, int]) -> Raw:
         layout = self._layout
         table, misshapen = self._parse(sorted({*places.values(), *range(len(layout.header), layout.width)}) or [0])
         self.count = len(table) + len(misshapen)
@@ -137,7 +137,7 @@ class _Parsed:
         if layout.is_padded:
             columns = {name: pc.ascii_ltrim(values, " ") for name, values in columns.items()}
         faulty = np.flatnonzero(np.isin(positions, list(causes))).tolist() if causes else []
-        faults = [(at, causes[positions[at]]) for at in faulty] + (garbled(columns) if is_garbled else [])
+        faults = [(at, causes[positions[at]]) for at in faulty] + (garbled(columns) if self._is_garbled else [])
         return Raw(columns, positions + self._first, faults, favours_commas=layout.delimiter == ";")
 
     def _parse(self, places: Sequence[int]) -> tuple[pa.RecordBatch, list[arrow_csv.InvalidRow]]:
@@ -149,13 +149,13 @@ class _Parsed:
             return "skip"
 
         table = arrow_csv.read_csv(
-            pa.BufferReader(self._rows.data),
-            arrow_csv.ReadOptions(use_threads=False, block_size=len(self._rows.data) + 1, column_names=names),
+            pa.BufferReader(self._data),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(self._data) + 1, column_names=names),
             arrow_csv.ParseOptions(
                 delimiter=self._layout.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
             arrow_csv.ConvertOptions(
-                check_utf8=False,  # it has been decoded already
+                check_utf8=False,  # it has been checked already
                 column_types=dict.fromkeys(names, pa.string()),
                 include_columns=[names[place] for place in places],
             ),

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from feeds.engine.rows import Positions, is_true
 from feeds.sources.columnar import computed
 from feeds.sources.formats.base import File
-from feeds.sources.formats.text import LINE_ENDS, blocks, recoded
+from feeds.sources.formats.text import LINE_ENDS, blocks, checked, cut, recoded
 from feeds.sources.limits import check_line, check_nesting
 
 QUOTE, LF, CR = b'"\n\r'
@@ -29,7 +29,7 @@ class Records(NamedTuple):
 
 
 def records(file: File) -> Iterator[Records]:
-    start = next((chunk.data for chunk in recoded(file) if chunk.data.strip()), None)
+    start = next((chunk for chunk in recoded(file) if chunk.strip()), None)
     if start is None:
         raise file.empty()
     return _documents(file, start.lstrip().startswith(b"[")) if DOCUMENT.match(start) else _lines(file)
@@ -37,10 +37,10 @@ def records(file: File) -> Iterator[Records]:
 
 def _lines(file: File) -> Iterator[Records]:
     number = 1
-    for data, is_garbled in blocks(file):
+    for data, is_garbled in map(checked, blocks(file)):
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == (LF if LF in data else CR)) + 1
         is_ended = data.endswith(LINE_ENDS)
-        lines = _cut(data, ends if is_ended else np.append(ends, len(data)))
+        lines = cut(data, ends if is_ended else np.append(ends, len(data)))
         kept = ~is_true(pc.ascii_is_space(lines))
         if not is_ended and kept[-1] and not computed("json_valid(c0)", lines[-1:])[0].as_py():
             raise file.damaged(f"it ends in the middle of line {number + len(lines) - 1}, or that line is not JSON")
@@ -50,19 +50,19 @@ def _lines(file: File) -> Iterator[Records]:
 
 def _documents(file: File, is_array: bool) -> Iterator[Records]:
     """The objects in an array, or one after another, wherever the lines end."""
-    rest, number, was_garbled, opening = b"", 1, False, b"[" * is_array
+    rest, number, opening = b"", 1, b"[" * is_array
     for chunk in recoded(file):
-        data = rest + chunk.data
+        data = rest + chunk
         if opening and data.strip():
             data, opening = data.lstrip()[1:], b""
         edges = _edges(data, file)
-        gaps_and_texts = _cut(data, edges)
+        end = edges[-1] if len(edges) else 0
+        rest, (data, is_garbled) = data[end:], checked(data[:end])
+        gaps_and_texts = cut(data, _edges(data, file) if is_garbled else edges)
         if pc.any(pc.match_substring_regex(gaps_and_texts[::2], r"[^\s,]")).as_py():
             raise file.damaged(f"after record {number - 1} it holds something that is not a JSON object")
-        was_garbled = chunk.is_garbled or (was_garbled and bool(rest))
-        rest = data[edges[-1] if len(edges) else 0 :]
         check_line(file.name, len(rest))
-        yield Records(gaps_and_texts[1::2], np.arange(number, number := number + len(edges) // 2), was_garbled)
+        yield Records(gaps_and_texts[1::2], np.arange(number, number := number + len(edges) // 2), is_garbled)
     if rest.strip(b", \t\r\n") != b"]" * is_array:
         raise file.damaged(f"it is not JSON after record {number - 1}")
 
@@ -79,8 +79,3 @@ def _edges(data: bytes, file: File) -> Positions:
     is_inside = np.minimum.accumulate(depths) >= 0  # until the array closes
     starts, ends = places[is_inside & (depths == 1) & (steps == 1)], places[is_inside & (depths == 0)] + 1
     return np.column_stack([starts[: len(ends)], ends]).ravel()
-
-
-def _cut(data: bytes, ends: Positions) -> pa.Array:
-    offsets = np.concatenate([[0], ends]).astype(np.int32)
-    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))

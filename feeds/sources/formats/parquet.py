@@ -18,6 +18,7 @@ from feeds.sources.survey import Question
 from feeds.sources.typed import Raw
 
 BATCH_ROWS = 40_000
+UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 
 class Parquet(Table):
@@ -63,23 +64,22 @@ class Parquet(Table):
                 yield Raw({column: _flat(values[name]) for column, name in stored.items()}, numbers + number)
                 number += len(batch)
 
-    def bounds(self, column: str, part: int) -> pa.Array | None:
+    def bounds(self, column: str) -> pa.Array | None:
         name = self._stored_names([column]).get(column, "")
-        if not self._groups or name not in self._schema.names:
+        stored = {self._metadata.schema.column(place).path: place for place in range(self._metadata.num_columns)}
+        if not self._groups or name not in self._schema.names or name not in stored:
             return None
-        chunks = map(self._groups[part].column, range(self._metadata.num_columns))
-        found = next((chunk.statistics for chunk in chunks if chunk.path_in_schema == name), None)
-        if not found or not found.has_min_max or not found.has_null_count or found.null_count:
-            return None
-        kind = self._types[name]
-        if pa.types.is_timestamp(kind) and found.physical_type == "INT64":
+        kind, layout = self._types[name], self._metadata.schema.column(stored[name])
+        stated = [group.column(stored[name]).statistics for group in self._groups]
+        sure = [one if one and one.has_min_max and one.null_count == 0 else None for one in stated]
+        if pa.types.is_timestamp(kind) and layout.physical_type == "INT64":
             # As counts, since a Python time has no room for nanoseconds.
-            unit = {"milli": "ms", "micro": "us", "nanos": "ns"}[
-                json.loads(found.logical_type.to_json())["timeUnit"][:5]
-            ]
-            return pa.array([found.min_raw, found.max_raw], pa.timestamp(unit, kind.tz))
-        is_plain = pa.types.is_integer(kind) or pa.types.is_date(kind) or kind in (pa.string(), pa.large_string())
-        return pa.array([found.min, found.max]) if is_plain else None
+            unit = UNITS[json.loads(layout.logical_type.to_json())["timeUnit"]]
+            counts = [end for one in sure for end in ((one.min_raw, one.max_raw) if one else (None, None))]
+            return pa.array(counts, pa.timestamp(unit, kind.tz))
+        if pa.types.is_integer(kind) or pa.types.is_date(kind) or kind in (pa.string(), pa.large_string()):
+            return pa.array([end for one in sure for end in ((one.min, one.max) if one else (None, None))], kind)
+        return None
 
     def _stored_names(self, columns: Sequence[str]) -> dict[str, str]:
         for outer in (name for name, kind in self._types.items() if _is_list(kind)):

@@ -4,13 +4,12 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feeds.engine.rows import Fault, is_true
+from feeds.engine.rows import Fault, Positions, is_true
 from feeds.sources.formats.base import File
 from feeds.sources.limits import check_line
 
@@ -20,43 +19,50 @@ LINE_ENDS = (b"\n", b"\r")
 UNREADABLE = "\ufffd"
 
 
-class Block(NamedTuple):
-    data: bytes
-    is_garbled: bool  # some of its bytes were not in the file's encoding, and are now UNREADABLE
-
-
-def blocks(file: File) -> Iterator[Block]:
+def blocks(file: File) -> Iterator[bytes]:
     """Each ends at a line's end, but for the last of a file that does not."""
-    rest, is_garbled = b"", False
+    rest = b""
     for chunk in recoded(file):
-        data = rest + chunk.data
         # A last CR may be the first half of a CRLF.
-        end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-        rest, is_garbled = data[end:], is_garbled or chunk.is_garbled
+        if end := chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1:
+            yield b"".join([rest, memoryview(chunk)[:end]])
+            rest = b""
+        rest += chunk[end:]
         check_line(file.name, len(rest))
-        if end:
-            yield Block(data[:end], is_garbled)
-            is_garbled = chunk.is_garbled
     if rest:
-        yield Block(rest, is_garbled)
+        yield rest
 
 
-def recoded(file: File) -> Iterator[Block]:
-    """The text, cut anywhere between two letters."""
+def recoded(file: File) -> Iterator[bytes]:
+    """Cut anywhere. What the file's encoding cannot read stays unreadable, for `checked` to find."""
     chunks = file.chunks()
     for chunk in chunks:
         # Plain ASCII is the same in all these encodings but UTF-16, whose first letters have a zero byte.
         if chunk.isascii() and b"\0" not in chunk[:2]:
-            yield Block(chunk, False)
+            yield chunk
             continue
         chunk += next(chunks, b"")
-        encoding = _encoding(chunk, file)
-        decoder = codecs.getincrementaldecoder(encoding)("replace")
-        for data in chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks, [b""]):
-            text = decoder.decode(data, final=not data)
-            # A file may hold that sign in its own right.
-            is_garbled = UNREADABLE in text and text.count(UNREADABLE) > data.count(UNREADABLE.encode())
-            yield Block(text.encode(errors="replace"), is_garbled)
+        rest = chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks)
+        if (encoding := _encoding(chunk, file)) == "utf-8":
+            yield from rest
+            return
+        for text in codecs.iterdecode(rest, encoding, "replace"):
+            yield text.encode(errors="surrogatepass").replace(UNREADABLE.encode(), b"\xff")
+
+
+def checked(data: bytes) -> tuple[bytes, bool]:
+    """Valid UTF-8, and whether that took putting UNREADABLE in the place of some bytes."""
+    try:
+        cut(data, np.array([len(data)])).validate(full=True)
+    except pa.ArrowInvalid:
+        return data.decode(errors="replace").encode(), True
+    return data, False
+
+
+def cut(data: bytes, ends: Positions) -> pa.Array:
+    """The texts between those places, with no copy."""
+    offsets = np.concatenate([[0], ends]).astype(np.int32)
+    return pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def _encoding(data: bytes, file: File) -> str:

@@ -10,15 +10,16 @@ import pyarrow as pa
 
 from feeds.base.errors import Failure, Side, suggest
 from feeds.base.settings import Json
-from feeds.engine.rows import column_key
+from feeds.engine.rows import Fault, column_key
 from feeds.sources.formats.base import File, Table
-from feeds.sources.formats.cells import Native, visible_sheets
+from feeds.sources.formats.cells import Faulty, Native, visible_sheets
 from feeds.sources.formats.header import HEAD_ROWS, count_expected, find_header, names_in
 from feeds.sources.limits import check_columns
 from feeds.sources.survey import Question
 from feeds.sources.typed import Raw
 
 BATCH_ROWS = 20_000
+NO_VALUE = "is an error, or a formula that Excel has not worked out"
 
 
 class Workbook(Table):
@@ -45,7 +46,13 @@ class Workbook(Table):
         places = {name: str(place) for name, place in self.find(columns, header).items()}
         for raw in batches:
             values = {name: raw.columns[place] for name, place in places.items()}
-            yield Raw(values, raw.numbers, native={name: raw.native[place] for name, place in places.items()})
+            faults = [
+                (at, fault._replace(column=name))
+                for at, fault in raw.faults
+                for name, place in places.items()
+                if fault.column == place and fault.value not in self.file.source.empty
+            ]
+            yield Raw(values, raw.numbers, faults, {name: raw.native[place] for name, place in places.items()})
 
     @cached_property
     def _heads(self) -> dict[str, list[list[str]]]:
@@ -90,8 +97,9 @@ class Workbook(Table):
 
 def _batch(rows: list[tuple[int, list[str]]], width: int) -> Raw:
     """Its columns are named by their positions."""
-    columns, native = {}, {}
+    columns, native, faults = {}, {}, []
     for place, *cells in zip_longest(map(str, range(width)), *(row for _, row in rows), fillvalue=""):
         columns[place] = pa.array(cells, pa.string())
         native[place] = np.array([isinstance(cell, Native) for cell in cells], bool)
-    return Raw(columns, np.array([number for number, _ in rows], np.int64), native=native)
+        faults += [(at, Fault(NO_VALUE, place, str(cell))) for at, cell in enumerate(cells) if isinstance(cell, Faulty)]
+    return Raw(columns, np.array([number for number, _ in rows], np.int64), faults, native)

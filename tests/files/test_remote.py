@@ -1,0 +1,79 @@
+"""Files in a bucket or on a server, with a destination's settings."""
+
+import gzip
+from contextlib import ExitStack
+from datetime import date, timedelta
+
+import pytest
+
+from feeds.base.errors import Invalid
+from feeds.models import Source
+from tests.support.gcs import gcs_emulator, google_front
+from tests.support.reading import session_of
+from tests.support.sftp import sftp_server
+from tests.support.shop import DAY, SOURCE, orders
+from tests.support.stores import opened, outgoing
+from tests.support.web import file_server, web_server
+
+PATH = "orders/{date}.csv.gz"
+
+
+@pytest.fixture
+def store(request, shop, tmp_path):
+    with ExitStack() as stack:
+        if request.param == "s3":
+            minio = request.getfixturevalue("minio")
+            yield minio.destination(minio.new_bucket()) | {"prefix": "exports"}
+        elif request.param == "gcs":
+            google = stack.enter_context(google_front(stack.enter_context(gcs_emulator())))
+            yield google.destination(google.new_bucket())
+        elif request.param == "sftp":
+            yield stack.enter_context(sftp_server(tmp_path / "root"))
+        else:
+            url = stack.enter_context(web_server(file_server({}))).url
+            yield {"kind": "http", "url": url, "auth": "bearer", "secret": "a-long-token"}
+
+
+def put(store, day, content):
+    with session_of() as session, opened(store, session.host) as place:
+        place.put(outgoing(PATH.format(date=day), gzip.compress(content.encode())))
+
+
+@pytest.mark.parametrize("store", ["s3", "gcs", "sftp", "http"], indirect=True)
+def test_a_day_waits_for_its_file_and_then_goes(shop, store):
+    put(store, DAY - timedelta(days=1), orders(1, DAY - timedelta(days=1), first=9))
+    shop.define(source={"path": PATH, "store": store})
+    run = shop.export()
+    assert "matches 'orders/2024-06-13.csv.gz'" in run.message
+    put(store, DAY, orders(2))
+    assert shop.export().status == "delivered"
+    assert [record["order_id"] for record in shop.records()] == ["1", "2"]
+    source = Source.objects.get()
+    [secret] = source.settings_with_secrets().secrets().values()
+    assert secret in store.values()
+    assert repr(secret) not in f"{source.declared} {run.version.declared}"
+
+
+@pytest.mark.parametrize("store", ["s3", "sftp"], indirect=True)
+def test_a_glob_finds_a_file_sent_twice(shop, store):
+    put(store, "first", orders(2))
+    put(store, "second", orders(2))
+    shop.define(source={"path": "orders/*", "store": store})
+    assert shop.export().status == "held"
+
+
+@pytest.mark.parametrize("store", ["http"], indirect=True)
+def test_a_web_server_is_asked_for_its_latest_day(shop, store):
+    for back in (3, 4):
+        put(store, date.today() - timedelta(days=back), orders(back))
+    with session_of(orders=SOURCE | {"path": PATH, "store": store}) as session:
+        assert session.source("orders").survey(session).row_count == 3
+    shop.define(source={"path": PATH, "store": store}, window="all")
+    assert "cannot list its files" in shop.export().message
+    with pytest.raises(Invalid, match="cannot list its files"):
+        shop.define(source={"store": store})
+
+
+def test_the_outbox_is_no_store(shop):
+    with pytest.raises(Invalid, match="A folder cannot be the `store`"):
+        shop.define(source={"store": {"kind": "folder", "path": "out"}})
