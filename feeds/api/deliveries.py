@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Router
 
-from feeds.actions import deadlines, runs
+from feeds.actions import deadlines, late_data, runs
 from feeds.actions import restore as restoring
 from feeds.actions.actor import Right
 from feeds.api import shapes
@@ -77,3 +77,10 @@ def re_export(request: Request, delivery: int, preview: bool = False) -> Run:
 def restore(request: Request, delivery: int) -> Run:
     """Send the delivered files again from the archive, without reading the source."""
     return restoring.restore(request.actor, get_object_or_404(Delivery, pk=delivery))
+
+
+@router.post("/deliveries/{delivery}/leave", response={204: None})
+@needs(Right.EXPORT)
+def leave_as_delivered(request: Request, delivery: int) -> None:
+    """Stop saying that this day has changed, until it changes again."""
+    late_data.leave_as_delivered(request.actor, get_object_or_404(Delivery, pk=delivery))

@@ -102,8 +102,8 @@ class Confirm(Schema):
     confirm: str = Field(description="The customer's name again.")
 
 
-@router.post(CUSTOMER + "/erase", response={204: None})
+@router.post(CUSTOMER + "/erase", response=list[str])
 @needs(Right.ADMINISTER)
-def erase_customer(request: Request, customer: str, body: Confirm) -> None:
-    """Delete all that is held of a customer. This cannot be undone."""
-    customers.erase_customer(request.actor, customer_at(customer), body.confirm)
+def erase_customer(request: Request, customer: str, body: Confirm) -> list[str]:
+    """Delete all that is held of a customer, for good. The reply lists what is left for a person to do."""
+    return customers.erase_customer(request.actor, customer_at(customer), body.confirm)

@@ -2,22 +2,28 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 from ninja.errors import HttpError
 
 from feeds.actions import uploads
 from feeds.actions.actor import Right
 from feeds.actions.audit import audit
-from feeds.actions.storage import host_for, open_archived
+from feeds.actions.file_checks import Checked, standard_of
+from feeds.actions.storage import open_archived, scratch_root
 from feeds.api.access import CUSTOMER, Request, customer_at, needs
 from feeds.api.declarations import gives
-from feeds.models import File, Result
+from feeds.engine.report import Finding
+from feeds.models import File, Result, Upload
 from feeds.sources.limits import MAX_UPLOAD_SIZE
 
 router = Router(tags=["Files"])
+SECONDS_TO_CHECK = 120
 RAW_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 }
@@ -32,20 +38,52 @@ class Uploaded(Schema):
 @needs(Right.EXPORT)
 def upload(request: Request, customer: str, name: str) -> Uploaded:
     """Create or replace a file in the inbox, such as `orders/2024-06-13.csv`. The body is the file itself."""
-    owner, length = customer_at(customer), request.headers.get("Content-Length", "")
+    owner = customer_at(customer)
+    with _received(request) as path, path.open("rb") as content:
+        uploads.upload(request.actor, owner, name, content)
+        return Uploaded(name=name, size=path.stat().st_size)
+
+
+@router.delete(CUSTOMER + "/inbox/{path:name}", response={204: None})
+@needs(Right.CONFIGURE)
+def remove_upload(request: Request, customer: str, name: str) -> None:
+    uploads.remove(request.actor, get_object_or_404(Upload, customer__slug=customer, name=name))
+
+
+class FileCheck(Schema):
+    records: int = Field(alias="report.records")
+    invalid: int = Field(alias="report.invalid")
+    findings: list[Finding] = Field(alias="report.findings")
+    unknown: list[Finding] = Field(alias="report.unknown", description="Keys that the partner does not know.")
+    warnings: list[str]
+
+
+@router.post("/partners/{partner}/check/{record_type}", response=FileCheck, openapi_extra=RAW_BODY)
+@needs(Right.CONFIGURE)
+def check_file(request: Request, partner: str, record_type: str, name: str = "file") -> Checked:
+    """Check JSON Lines that were made elsewhere, gzipped or not. The body is the file, and `name` its path."""
+    standard = standard_of(f"{partner}/{record_type}")
+    with _received(request) as path:
+        return standard.check(path, name, seconds=SECONDS_TO_CHECK)
+
+
+@contextmanager
+def _received(request: Request) -> Iterator[Path]:
+    """The whole body, on the disk."""
+    length = request.headers.get("Content-Length", "")
     if request.content_type == "multipart/form-data":
         raise HttpError(415, "Send the file itself as the body, not a form")
     if not length.isdecimal():  # Django would read such a body as empty
         raise HttpError(411, "Give the file's size as Content-Length")
     if int(length) > MAX_UPLOAD_SIZE:
         raise HttpError(413, f"A file has up to {MAX_UPLOAD_SIZE // 10**9} GB")
-    with host_for(owner) as host, tempfile.TemporaryFile(dir=host.scratch) as content:
-        shutil.copyfileobj(request, content, 1 << 20)
-        if content.tell() != int(length):
+    scratch_root().mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="task-", dir=scratch_root()) as folder:
+        with (path := Path(folder, "body")).open("wb") as content:
+            shutil.copyfileobj(request, content, 1 << 20)
+        if path.stat().st_size != int(length):
             raise HttpError(400, "The file was cut short, and has not been kept")
-        content.seek(0)
-        uploads.upload(request.actor, owner, name, content)
-    return Uploaded(name=name, size=int(length))
+        yield path
 
 
 @router.get("/files/{file}", openapi_extra=gives("application/octet-stream"))

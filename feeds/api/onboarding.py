@@ -3,10 +3,10 @@
 from django.http import Http404
 from ninja import Router, Schema
 
-from feeds.actions import stages
+from feeds.actions import sampling, saved_partners, stages
 from feeds.actions.actor import Right
 from feeds.api import shapes
-from feeds.api.access import CONNECTION, Request, connection_at, needs
+from feeds.api.access import CONNECTION, SOURCE, Request, connection_at, needs, source_at
 from feeds.base.settings import Json
 from feeds.models import Connection
 from feeds.partners import PARTNERS
@@ -40,6 +40,25 @@ def get_schema(request: Request, partner: str, record_type: str) -> Json:
         return PARTNERS[partner].record_types[record_type].schema
     except KeyError:
         raise Http404 from None
+
+
+@router.post(SOURCE + "/survey", response=Json)
+@needs(Right.CONFIGURE)
+def survey_source(request: Request, customer: str, source: str) -> Json:
+    """Read the source, and give its first rows with the column types and day column that Feedport proposes."""
+    return sampling.survey_of(request.actor, source_at(customer, source))
+
+
+class SavedName(Schema):
+    name: str
+    replace: bool = False
+
+
+@router.post(CONNECTION + "/save-partner", response={204: None})
+@needs(Right.CONFIGURE)
+def save_partner(request: Request, customer: str, connection: str, body: SavedName) -> None:
+    """Keep a custom partner's rules and schemas, for other connections to name as `saved`."""
+    saved_partners.save_for_others(request.actor, connection_at(customer, connection), body.name, replace=body.replace)
 
 
 @router.get(CONNECTION + "/checklist", response=list[shapes.Item])

@@ -15,7 +15,7 @@ from feeds.api.errors import Error, StrictJson, handle_errors, problem
 from feeds.api.manual import Manual
 from feeds.base.settings import Json
 
-AREAS = ["exporting", "deliveries", "files", "configuring", "onboarding", "alerts", "erasure", "people"]
+AREAS = ["exporting", "deliveries", "files", "configuring", "onboarding", "reaching", "alerts", "erasure", "people"]
 
 api = NinjaAPI(title="Feedport", version="1", urls_namespace="api", auth=Token(), parser=StrictJson(), openapi_url=None)
 handle_errors(api)

@@ -37,7 +37,11 @@ class PersonSearch:
 
     def is_in_reject(self, reject: Json) -> bool:
         quoted = [reject["key"], *(problem["value"] for problem in reject["problems"])]
-        return self._is_theirs(reject["record"]) or any(self.is_quoted_in(text or "") for text in quoted)
+        try:
+            is_theirs = self._is_theirs(reject["record"])
+        except ValueError:  # it may have been rejected for not being JSON
+            is_theirs = self.is_quoted_in(reject["record"])
+        return is_theirs or any(self.is_quoted_in(text or "") for text in quoted)
 
     def is_quoted_in(self, text: str) -> bool:
         """For messages and samples, where it costs little to be wrong."""

@@ -117,7 +117,8 @@ def erase_customer(request: HttpRequest, actor: Actor, customer: Customer) -> Ht
     form.fields["confirmation"].label = f"Type {customer.slug} to confirm"
     if form.is_valid():
         try:
-            customers.erase_customer(actor, customer, form.cleaned_data["confirmation"])
+            for left in customers.erase_customer(actor, customer, form.cleaned_data["confirmation"]):
+                messages.warning(request, left)
             messages.success(request, f"{customer.name} is erased.")
             return redirect("home")
         except FeedportError as error:

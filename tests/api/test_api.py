@@ -67,6 +67,17 @@ def test_a_pipeline_says_that_a_days_data_is_ready(shop):
     api("post", f"{FEED}/export", {"date": day, "release": True}, 403)
 
 
+def test_a_source_a_destination_and_a_file_are_checked(shop):
+    shop.write(orders(2))
+    shop.define()
+    api = Api()
+
+    assert api("post", "/customers/shop/sources/orders/survey")["day_column"] == "at"
+    assert "passed" in {check["outcome"] for check in api("post", f"{CONNECTION}/check-access")}
+    checked = api("post", "/partners/eram/check/sales", '{"order_id": "1"}\n', content_type="application/x-ndjson")
+    assert checked["invalid"] == 1 and "created_at" in [finding["field"] for finding in checked["findings"]]
+
+
 def test_lists_are_paged_and_filtered(shop):
     shop.write(orders(1))
     shop.define()

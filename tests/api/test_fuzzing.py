@@ -2,6 +2,7 @@
 
 import socket
 from collections import Counter
+from contextlib import suppress
 
 import pytest
 import schemathesis
@@ -9,6 +10,7 @@ from django.core.signals import request_finished, request_started
 from django.db import close_old_connections, transaction
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Unsatisfiable
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
@@ -63,6 +65,7 @@ def test_no_request_meets_a_server_error(shop):
         operation = found.ok()
         fuzz(operation, GenerationMode.POSITIVE)
         if operation.query or any(body.media_type == "application/json" for body in operation.body):
-            fuzz(operation, GenerationMode.NEGATIVE)
+            with suppress(Unsatisfiable):  # no text is wrong for some parameters
+                fuzz(operation, GenerationMode.NEGATIVE)
 
     assert {200, 202, 404, 409, 422} <= set(statuses), statuses

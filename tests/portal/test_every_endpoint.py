@@ -13,7 +13,7 @@ from tests.portal.examples import ROW_DATA, make_examples
 from tests.support.api import Api
 from tests.support.shop import DAY, Shop
 
-NAMES = {"customer": "shop", "connection": "eram", "feed": "sales", "source": "orders", "name": "orders/new.csv"}
+NAMES = {"customer": "shop", "connection": "eram", "feed": "sales", "source": "orders", "name": "spare.csv"}
 NAMES |= {"partner": "eram", "record_type": "sales"}
 # A body that gets past each endpoint's own checks, so that the look-up and the action are reached.
 BODIES = {
@@ -39,7 +39,7 @@ FOR_OPERATORS = FOR_VIEWERS | {
         "retry",
         "revert",
     ),
-    *("download_file", "download_rejects", "upload"),
+    *("download_file", "download_rejects", "leave_as_delivered", "upload"),
     *("add_channel", "change_channel", "list_channels", "remove_channel", "send_test"),
 }
 

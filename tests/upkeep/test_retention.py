@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from feeds.actions import retire, runs
 from feeds.actions.actor import COMMAND_LINE, Actor, Forbidden, Role
+from feeds.actions.hosting import host_bucket, save_account
 from feeds.actions.restore import restore
 from feeds.actions.running.work import work_on
 from feeds.actions.storage import inbox, the_archive
@@ -18,6 +19,7 @@ from feeds.actions.upkeep import retention
 from feeds.actions.upkeep.customers import erase_customer
 from feeds.actions.uploads import upload
 from feeds.base.errors import Refused
+from feeds.destinations.accounts import ACCOUNTS
 from feeds.models import Delivery, File, Run
 from tests.portal.examples import ROW_DATA, make_examples
 from tests.support.shop import DAY, Shop, orders
@@ -163,3 +165,17 @@ def test_erasing_a_customer_empties_only_their_part_of_the_bucket(shop, bucket, 
     erase_customer(COMMAND_LINE, shop.customer, "shop")
 
     assert [name.split("/")[2] for name in minio.files(bucket)] == ["shop2", "shop2"]
+
+
+def test_erasing_a_customer_empties_their_hosted_bucket(shop, minio):
+    shop.write(orders(1))
+    shop.define()
+    keys = {key: value for key, value in minio.destination("").items() if key not in ("kind", "bucket")}
+    account = save_account(COMMAND_LINE, "ours", ACCOUNTS.build({"kind": "aws", **keys}), is_new=True)
+    hosted = host_bucket(COMMAND_LINE, shop.connection, account).bucket
+    shop.export()
+    assert minio.files(hosted)
+
+    [left] = erase_customer(COMMAND_LINE, shop.customer, "shop")
+
+    assert not minio.files(hosted) and hosted in left

@@ -14,5 +14,7 @@ class Command(FeedportCommand):
         parser.add_argument("--confirm", required=True, metavar="CUSTOMER", help="the customer's name again")
 
     def run(self, options: Namespace) -> None:
-        erase_customer(COMMAND_LINE, find_customer(options.customer), options.confirm)
+        left = erase_customer(COMMAND_LINE, find_customer(options.customer), options.confirm)
         self.say(f"Erased {options.customer}. Files in partners' destinations and in backups are as they were.")
+        for text in left:
+            self.say(text)
