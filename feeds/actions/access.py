@@ -11,7 +11,7 @@ from django.utils.crypto import salted_hmac
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.storage import host_for
-from feeds.base.checks import Check, worst_of_each
+from feeds.base.checks import Check, Outcome, worst_of_each
 from feeds.base.errors import Failure, Refused
 from feeds.definition.checks import example_occasion
 from feeds.definition.settings import ConnectionSettings
@@ -23,31 +23,38 @@ from feeds.partners.base import Correction
 from feeds.partners.rules import Item
 
 TITLE = "Access checked"
+NOT_NEEDED = {Correction.REPLACE: [], Correction.NEW_VERSION: ["Delete"], Correction.NEW_TIMESTAMP: ["List", "Delete"]}
 
 
 def check_access(actor: Actor, connection: Connection) -> AccessCheck:
     """Test the saved settings. This talks to the destination, so call it outside a transaction."""
     actor.require(Right.CONFIGURE, connection.customer)
     settings = connection.settings_with_secrets()
-    return record_checks(actor, connection, settings, try_settings(connection, settings))
-
-
-def try_settings(connection: Connection, settings: ConnectionSettings) -> list[Check]:
-    destination, checks = settings.destination, []
-    if settings.route.needs_destination and not destination:
+    if settings.route.needs_destination and not settings.destination:
         raise Refused("The connection has no destination yet.", "Give it one, then test it.")
+    checks = destination_checks(connection, settings) + route_checks(connection, settings)
+    return record_checks(actor, connection, settings, checks)
+
+
+def destination_checks(connection: Connection, settings: ConnectionSettings) -> list[Check]:
+    if not (destination := settings.destination):
+        return []
+    folders = _written_folders(connection) or [_fixed_folder(settings.naming or settings.profile.naming)]
     with host_for(connection.customer) as host:
-        if destination:
-            replaces = settings.profile.correction == Correction.REPLACE
-            folders = _written_folders(connection) or [_fixed_folder(settings.naming or settings.profile.naming)]
-            checks += try_destination(destination, host, folders, replaces)
-        if isinstance(destination, Bucket) and checks[0].title != "Connect":
+        checks = try_destination(destination, host, folders, NOT_NEEDED[settings.profile.correction])
+        if isinstance(destination, Bucket) and checks[0].outcome == Outcome.PASSED:
             checks += review_policy(destination, host, audience_of(connection, settings))
-        try:
-            checks += settings.route.check_access(destination, host)
-        except Failure as error:
-            checks.append(Check.failed(settings.route.title, error))
     return worst_of_each(checks)
+
+
+def route_checks(connection: Connection, settings: ConnectionSettings) -> list[Check]:
+    checks: list[Check] = []
+    try:
+        with host_for(connection.customer) as host:
+            checks.extend(settings.route.check_access(settings.destination, host))
+    except Failure as error:
+        checks.append(Check.failed(settings.route.title, error))
+    return checks
 
 
 @transaction.atomic
@@ -82,7 +89,10 @@ def _fingerprint(settings: ConnectionSettings) -> str:
 def evidence(connection: Connection) -> AccessCheck | None:
     """What stands for the present settings. A test outranks a run, as it tries more rights."""
     kept = list(connection.access_checks.order_by("is_test_run"))
-    present = _fingerprint(connection.settings_with_secrets()) if kept else ""
+    try:
+        present = _fingerprint(connection.settings_with_secrets()) if kept else ""
+    except Failure:  # the secrets cannot be decrypted, which a test will say
+        return None
     return next((one for one in kept if one.fingerprint == present), None)
 
 

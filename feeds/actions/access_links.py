@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from feeds.actions.access import record_checks, try_settings
+from feeds.actions.access import destination_checks, record_checks, route_checks
 from feeds.actions.actor import Actor, Right, Role
 from feeds.actions.audit import audit
 from feeds.actions.destination import change_destination, with_destination
@@ -16,6 +16,7 @@ from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Destination
+from feeds.destinations.policy import READER
 from feeds.models import AccessLink, Connection
 
 LIFETIME = timedelta(days=3)
@@ -70,14 +71,20 @@ def enter_destination(link: AccessLink, destination: Destination) -> list[Check]
     if not fixed_settings(link).items() <= destination.model_dump(mode="json").items():
         raise Refused("This link cannot change those settings.", "Reload the page.")
     settings = with_destination(connection, destination)
-    checks = try_settings(connection, settings)
-    if not any(check.outcome == Outcome.FAILED for check in checks):
+    checks = destination_checks(connection, settings)
+    if is_usable(checks):
+        all_checks = checks + route_checks(connection, settings)
         with transaction.atomic():
             if not AccessLink.objects.filter(digest=link.digest).delete()[0]:
                 raise Refused("This link has just been used or revoked.", "Ask for a new one.")
             change_destination(actor, connection, destination)
-            record_checks(actor, connection, settings, checks)
+            record_checks(actor, connection, settings, all_checks)
     return checks
+
+
+def is_usable(checks: list[Check]) -> bool:
+    """A reader that is wrong is for staff to mend, and does not hold the engineer up."""
+    return not any(check.outcome == Outcome.FAILED and check.title != READER for check in checks)
 
 
 def _live_destination(connection: Connection, kind: str) -> Destination:

@@ -1,7 +1,9 @@
 """What a partner needs to know to find and read a connection's files. It holds no secrets."""
 
+import re
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from itertools import islice
 
 from feeds.actions.access import audience_of
@@ -9,6 +11,7 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.archived import archived_lines
 from feeds.actions.stages import hand_over_text, questions
 from feeds.base.errors import Failure
+from feeds.base.settings import Json
 from feeds.definition.checks import example_occasion
 from feeds.definition.schedule import DAY, deadline, start_of_day
 from feeds.destinations.base import Bucket
@@ -16,6 +19,7 @@ from feeds.models import Connection, Feed, File, RunStatus
 from feeds.partners.base import Correction
 
 SAMPLES, SAMPLE_CHARACTERS = 3, 2000
+TIME_LETTERS = {"Y": "YYYY", "y": "YY", "m": "MM", "d": "DD", "H": "hh", "M": "mm", "S": "ss", "j": "DDD"}
 WINDOWS = {"day": "One day's records", "all": "All records", "changes": "The records that have changed"}
 CORRECTIONS = {
     Correction.REPLACE: "A correction replaces the files under the same names.",
@@ -89,7 +93,7 @@ def _documents(feed: Feed) -> list[Section]:
         facts = {
             "Holds": WINDOWS[feed.window],
             "Schedule": _schedule(feed),
-            "Paths": path_of(frozen.naming.replace("{type}", document.type).replace("{feed}", feed.name)),
+            "Paths": path_of(_readable(frozen.naming, names.values)),
             "Delivered file" if delivered and file else "For example": path_of(
                 file.name if delivered and file else names.of_part(0)
             ),
@@ -98,6 +102,21 @@ def _documents(feed: Feed) -> list[Section]:
         title = feed.name if feed.name == document.type else f"{feed.name}: {document.type}"
         sections.append(Section(title, facts, _samples(file)))
     return sections
+
+
+def _readable(scheme: str, values: Json) -> str:
+    """A naming scheme as a partner would write it, such as sales/YYYYMMDD/part_NN.json.gz."""
+
+    def spell(field: re.Match[str]) -> str:
+        name, spec = field[1], field[2] or ""
+        if name == "part":
+            return "N" * int(spec.rstrip("d") or 1)
+        if isinstance(value := values[name], date):
+            spec = spec or ("%Y%m%d%H%M%S" if isinstance(value, datetime) else "%Y-%m-%d")
+            return re.sub("%(.)", lambda code: TIME_LETTERS[code[1]], spec)
+        return "<version>" if name == "version" else format(value, spec)
+
+    return re.sub(r"\{(\w+)(?::([^}]*))?\}", spell, scheme)
 
 
 def _schedule(feed: Feed) -> str:

@@ -1,7 +1,7 @@
 """The connection test: tries, in the real folders, each right that a run and a re-export need."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from io import BytesIO
 
 from feeds.base.checks import Check, Outcome
@@ -14,12 +14,15 @@ from feeds.destinations.policy import READER, Audience
 PROBE = "_feedport-access-check.tmp"
 
 
-def try_destination(destination: Destination, host: Host, folders: Sequence[str], replaces: bool) -> list[Check]:
+def try_destination(
+    destination: Destination, host: Host, folders: Sequence[str], optional: Collection[str] = ()
+) -> list[Check]:
+    """`optional` names the steps that this partner's deliveries can do without, whose failure is a warning."""
     checks: list[Check] = []
     try:
         with destination.open(host) as store:
             for folder in folders:
-                trial = _Trial(destination, store, folder, replaces)
+                trial = _Trial(destination, store, folder, optional)
                 checks.extend(trial.run() if destination.takes_probes else store.checks(folder + PROBE))
                 if trial.is_stuck:
                     break
@@ -40,10 +43,10 @@ def review_policy(destination: Bucket, host: Host, audience: Audience) -> list[C
 
 
 class _Trial:
-    def __init__(self, destination: Destination, store: Store, folder: str, replaces: bool) -> None:
+    def __init__(self, destination: Destination, store: Store, folder: str, optional: Collection[str]) -> None:
         self._store, self._name, self._files_stay = store, folder + PROBE, destination.files_stay
         self._place = destination.path_of(folder) or "the top folder"
-        self._when_correcting = Outcome.FAILED if replaces else Outcome.WARNING
+        self._optional = optional
         self.is_stuck = False
 
     def run(self) -> Iterator[Check]:
@@ -54,25 +57,25 @@ class _Trial:
             yield Check("Verify, list, replace and delete", Outcome.UNCHECKED, "These need a file to try them on.")
             return
         yield self._try("Verify", lambda: self._verify(first), "No delivery could be confirmed.")
-        needed = self._when_correcting
-        yield self._try("List", self._list, "Feedport could not find stale parts to remove.", needed)
+        yield self._try("List", self._list, "Feedport could not find earlier files and stale parts.")
         yield self._try("Replace", lambda: self._store.put(second), "A day could not be sent again.")
         try:
             yield from self._store.checks(self._name)
         finally:
             stays = f"A smaller re-export would leave stale parts. Remove {PROBE} by hand."
-            deleted = self._try("Delete", lambda: self._store.delete([self._name]), stays, needed)
+            deleted = self._try("Delete", lambda: self._store.delete([self._name]), stays)
         yield deleted
 
-    def _try(
-        self, title: str, step: Callable[[], str | None], consequence: str, otherwise: Outcome = Outcome.FAILED
-    ) -> Check:
+    def _try(self, title: str, step: Callable[[], str | None], consequence: str) -> Check:
         """A step returns why it proved nothing, if it did not."""
         try:
             doubt = step()
         except Failure as error:
-            return Check(title, otherwise, f"{error.message} {consequence}", error.fix)
-        return Check(title, Outcome.UNCHECKED, doubt) if doubt else Check(title, Outcome.PASSED, f"In {self._place}")
+            outcome = Outcome.WARNING if title in self._optional else Outcome.FAILED
+            return Check(title, outcome, f"{error.message} {consequence}", error.fix)
+        return (
+            Check(title, Outcome.UNCHECKED, doubt) if doubt else Check(title, Outcome.PASSED, f"Works in {self._place}")
+        )
 
     def _file(self, text: str) -> Outgoing:
         content = f"{text} Feedport checks its access with this file, which you may delete.\n".encode()

@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import random
+import socket
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -152,7 +153,7 @@ def test_it_can_be_read_as_a_source(place, store, folder):
 
 
 def test_the_connection_test_passes_and_leaves_nothing(place, store, folder):
-    checks = try_destination(*place, [folder], replaces=True)
+    checks = try_destination(*place, [folder])
 
     assert [check for check in checks if check.outcome in ("failed", "warning")] == []
     assert "passed" in [check.outcome for check in checks] and list(store.entries(folder)) == []
@@ -168,3 +169,17 @@ def test_a_loopback_address_is_refused_unless_allowed(place):
         ):
             store.put(outgoing("a.json", b"{}"))
         assert not raised.value.retry
+
+
+@pytest.mark.skipif(bool(REAL), reason="it needs the local servers")
+@pytest.mark.parametrize("place", ["s3", "gcs", "openssh", "http"], indirect=True)
+def test_a_client_connects_to_the_address_that_was_checked_and_looks_up_no_other(place, monkeypatch):
+    destination, host = place
+    look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda name, *rest: look_up({"127.0.0.1": name}[name], *rest))
+    monkeypatch.setattr(AddressRule, "resolve", lambda *_: ["127.0.0.1"])
+    named = {key: value.replace("127.0.0.1", "store.test") for key, value in destination if "127.0.0.1" in str(value)}
+
+    with destination.model_copy(update=named).open(host) as store:
+        store.put(file := outgoing("a.json", b"{}"))
+        assert named and store.verify(file) == Verdict.SAME

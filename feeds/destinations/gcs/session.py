@@ -44,9 +44,8 @@ def google_session(access: GoogleAccess, host: Host, side: Side, hosted_bucket: 
         signer = hosting_account(GoogleAccount, host.keyring, access.account, hosted_bucket, side)
     require_endpoint(access.endpoint_url, signer.endpoint_url, side)
     credentials = _credentials(signer, side)
-    sign_in = _SignIn(_guarded(requests.Session(), host, side), access.endpoint_url)
-    if isinstance(signer, GoogleAccount) and signer.use_host_identity:
-        sign_in.host_identity = credentials
+    is_the_host = isinstance(signer, GoogleAccount) and signer.use_host_identity
+    sign_in = _SignIn(_guarded(requests.Session(), host, side), access.endpoint_url, is_the_host)
     if access.impersonate:
         credentials = impersonated_credentials.Credentials(credentials, access.impersonate, SCOPES)
     return _guarded(AuthorizedSession(credentials, auth_request=sign_in), host, side)
@@ -80,16 +79,14 @@ def _guarded(session: Any, host: Host, side: Side) -> Any:
 class _SignIn(Request):  # type: ignore[misc]
     """Carries the requests for tokens."""
 
-    host_identity: Credentials | None = None
-
-    def __init__(self, session: requests.Session, emulator: str | None) -> None:
+    def __init__(self, session: requests.Session, emulator: str | None, is_the_host: bool) -> None:
         super().__init__(session)
-        self._emulator = emulator
+        self._emulator, self._is_the_host = emulator, is_the_host
 
     def __call__(self, url: str, *args: Any, **options: Any) -> Any:
         parts = urlsplit(url)
         options["timeout"] = TIMEOUT
-        if self.host_identity and parts.hostname != "iamcredentials.googleapis.com":
+        if self._is_the_host and parts.hostname != "iamcredentials.googleapis.com":
             # The machine's tokens come from a link-local address. An admin chose that, and no customer names it.
             return Request()(url, *args, **options)
         return super().__call__(self._emulator + parts.path if self._emulator else url, *args, **options)

@@ -14,7 +14,6 @@ from django_scopes import scope, scopes_disabled
 from feeds.actions import access_links
 from feeds.actions.destination import with_destination
 from feeds.actions.policies import papers_for
-from feeds.base.checks import Outcome
 from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
@@ -45,7 +44,7 @@ def _form_page(request: HttpRequest, link: AccessLink) -> HttpResponse:
     if form.is_valid():
         try:
             context["checks"] = checks = access_links.enter_destination(link, form.settings)
-            context["is_saved"] = not any(check.outcome == Outcome.FAILED for check in checks)
+            context["is_saved"] = access_links.is_usable(checks)
         except FeedportError as error:
             show_error(form, error)
         with suppress(Refused):  # a reader that does not suit this kind of bucket is for staff to mend
