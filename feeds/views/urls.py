@@ -13,11 +13,13 @@ AREAS = [
     "erasure",
     "feeds",
     "file_check",
+    "joins",
     "onboarding",
     "pull",
     "record_types",
     "retiring",
     "runs",
+    "tables",
     "tokens",
     "watching",
 ]

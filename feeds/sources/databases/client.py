@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, ClassVar, Literal
@@ -126,12 +127,13 @@ def as_columns(rows: Iterable[Sequence[object]]) -> list[pa.Array]:
     return [_as_array(values) for values in zip(*rows, strict=True)]
 
 
-def _as_array(values: Sequence[object]) -> pa.Array:
+def _as_array(values: Sequence[Any]) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return pa.array(values, pa.string())
-    if kinds == {int} and all(-(2**63) <= bound(filter(None, values), default=0) < 2**63 for bound in (min, max)):
-        return pa.array(values, pa.int64())
+    if kinds == {int}:
+        with suppress(OverflowError, pa.ArrowInvalid):
+            return pa.array(values, pa.int64())
     return pa.array(map(_as_text, values), pa.string(), size=len(values))
 
 

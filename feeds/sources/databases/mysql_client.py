@@ -69,7 +69,7 @@ class MysqlClient(Client):
                     password=(settings.password.get_secret_value() if settings.password else "").encode(),
                     database=settings.database,
                     charset="utf8mb4",
-                    conv=dict(encoders),
+                    conv=dict(encoders.items()),  # with no decoders
                     local_infile=False,
                     autocommit=None,
                     defer_connect=True,

@@ -66,7 +66,7 @@ class SqlalchemyClient(Client):
             return [
                 Table(name if schema == own else f"{schema}.{name}", (schema, name), is_view)
                 for schema in sorted(schemas, key=lambda schema: schema != own)
-                for is_view, names in enumerate((catalogue.get_table_names, catalogue.get_view_names))
+                for is_view, names in ((False, catalogue.get_table_names), (True, catalogue.get_view_names))
                 for name in sorted(names(schema))
             ]
 

@@ -169,4 +169,4 @@ class Execution(ExitStack):
                 message = f"The query needs over {MEMORY_LIMIT} of memory, or too much room on disk."
                 raise Failure(Side.SOURCE, message, "Check what it joins on.") from error
             fix = "Check its names, and the types of its sources' columns."
-            raise Failure(Side.SOURCE, f"The query does not work: {reason(error)}", fix) from error
+            raise Failure(Side.SOURCE, f"The query does not work: {reason(duckdb.Error(error))}", fix) from error

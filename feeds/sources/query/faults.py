@@ -14,7 +14,9 @@ import pyarrow as pa
 from feeds.engine.rows import Fault, column_key, filled
 from feeds.engine.sandbox import ArrowStream
 from feeds.sources.query.inputs import Input
-from feeds.sources.query.tracing import Table, Trace, fault_column, fault_table, quoted
+from feeds.sources.query.joins import quoted
+from feeds.sources.query.syntax import Table
+from feeds.sources.query.tracing import Trace, fault_column, fault_table
 from feeds.sources.typed import Raw
 
 

@@ -13,7 +13,7 @@ from feeds.engine.report import Problem, shorten
 from feeds.engine.rows import FILE, ROW, Fault, Request, column_key, faults_of
 from feeds.engine.sandbox import ArrowStream
 from feeds.engine.values import convert
-from feeds.sources.query.tracing import quoted
+from feeds.sources.query.joins import quoted
 
 MAX_FAULTY_ROWS = 100_000
 

@@ -11,11 +11,8 @@ from dataclasses import dataclass
 
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
+from feeds.sources.query.joins import quoted
 from feeds.sources.query.syntax import Select, Table, parts_of, syntax_tree, written_out
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def place_column(position: int) -> str:

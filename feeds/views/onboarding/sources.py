@@ -13,10 +13,12 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
+from feeds.base.settings import Settings
 from feeds.models import Connection, Customer, Feed, Source, Upload
 from feeds.sources import SOURCES
+from feeds.sources.databases.base import Database
 from feeds.views.access import back, button, page
-from feeds.views.forms import show_error
+from feeds.views.forms import SecretField, show_error
 from feeds.views.onboarding.fields import NameField
 from feeds.views.onboarding.kinds import KindForm
 from feeds.views.onboarding.steps import frame, say_saved
@@ -39,18 +41,32 @@ class NameForm(forms.Form):
         return name
 
 
+class SourceForm(KindForm):
+    """For a database, the login comes first, then the table, which can be browsed for."""
+
+    def __init__(self, request: HttpRequest, current: Settings | None) -> None:
+        super().__init__(request, "source", SOURCES, current)
+        self.is_database = issubclass(SOURCES[self.kind], Database)
+        if self.is_database:
+            login = [field for field in self.form if field.field.required or isinstance(field.field, SecretField)]
+            last = ["table", "query"] if self.form["query"].value() else ["table"]
+            self.shown = [*login, *(self.form[name] for name in last)]
+            rest = [field for field in self.form if field not in self.shown]
+            self.folded = sorted(rest, key=lambda field: (field.name != "query", field.name in Database.model_fields))
+
+
 def connection_of(request: HttpRequest, customer: Customer) -> Connection | None:
     given = request.GET.get("connection", "")
     return get_object_or_404(Connection, customer=customer, pk=given) if given.isdecimal() else None
 
 
-def _frame(customer: Customer, connection: Connection | None) -> dict[str, object]:
+def source_frame(customer: Customer, connection: Connection | None) -> dict[str, object]:
     if not connection:
         return {"customer": customer, "query": "?"}
     return frame(connection, Step.SOURCE) | {"query": f"?connection={connection.pk}"}
 
 
-def _to_source(source: Source, connection: Connection | None) -> HttpResponse:
+def to_source(source: Source, connection: Connection | None) -> HttpResponse:
     return redirect(
         reverse("edit_source", args=[source.pk], query={"connection": connection.pk} if connection else None)
     )
@@ -60,9 +76,9 @@ def _choose(request: HttpRequest, customer: Customer, connection: Connection | N
     context = {
         "sources": Source.objects.filter(customer=customer, retired_at=None) if connection else [],
         "drafts": connection.drafts.filter(base=None) if connection else [],
-        "kinds": {kind: SOURCES[kind].title for kind in SOURCES},
+        "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind != "query"},
     }
-    return render(request, "onboarding/choose_source.html", _frame(customer, connection) | context)
+    return render(request, "onboarding/choose_source.html", source_frame(customer, connection) | context)
 
 
 @page(Right.CONFIGURE)
@@ -75,18 +91,18 @@ def new_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpRe
     connection = connection_of(request, customer)
     if "source" not in request.GET:
         return _choose(request, customer, connection)
-    kind, naming = KindForm(request, "source", SOURCES, None), NameForm(customer, request.POST or None)
+    kind, naming = SourceForm(request, None), NameForm(customer, request.POST or None)
     if "path" in request.GET and "path" in kind.form.fields:
         kind.form.initial["path"] = request.GET["path"]
         naming.initial["name"] = starting.free_source_name(customer, PurePosixPath(request.GET["path"]).name)
     if all([naming.is_valid(), kind.form.is_valid()]):
         try:
             source = configure.save_source(actor, customer, naming.cleaned_data["name"], kind.form.settings)
-            return _to_source(source, connection)
+            return to_source(source, connection)
         except Refused as error:
             show_error(kind.form, error)
     context = {"kind": kind, "naming": naming, "title": SOURCES[kind.kind].title}
-    return render(request, "onboarding/new_source.html", _frame(customer, connection) | context)
+    return render(request, "onboarding/new_source.html", source_frame(customer, connection) | context)
 
 
 @button(Right.CONFIGURE)
@@ -101,19 +117,19 @@ def upload_source(request: HttpRequest, actor: Actor, customer: Customer) -> Htt
         query = request.GET.dict() | {"source": "sqlite", "path": stored[0]}
         return redirect(reverse("new_source", args=[customer.pk], query=query))
     source = configure.save_source(actor, customer, name, SOURCES.build({"kind": "files", "path": f"{name}/*"}))
-    return _to_source(source, connection_of(request, customer))
+    return to_source(source, connection_of(request, customer))
 
 
 @page(Right.CONFIGURE)
 def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpResponse:
     customer, connection = source.customer, connection_of(request, source.customer)
-    kind = KindForm(request, "source", SOURCES, source.settings_with_secrets())
+    kind = SourceForm(request, source.settings_with_secrets())
     if kind.form.is_valid():
         try:
             configure.save_source(actor, customer, source.name, kind.form.settings)
             samples.forget(customer)
             say_saved(request, customer)
-            return _to_source(source, connection)
+            return to_source(source, connection)
         except Refused as error:
             show_error(kind.form, error)
     live = (
@@ -130,7 +146,7 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
     if (folder := starting.upload_folder(source)) is not None:
         files = Upload.objects.filter(customer=customer, name__startswith=folder).order_by("-uploaded_at")
         context |= {"inbox": f"{inbox(customer)}/{folder}", "uploads": files[:SHOWN_UPLOADS]}
-    return render(request, "onboarding/source.html", _frame(customer, connection) | context)
+    return render(request, "onboarding/source.html", source_frame(customer, connection) | context)
 
 
 @button(Right.CONFIGURE)
