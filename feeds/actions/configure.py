@@ -24,7 +24,8 @@ def apply_definition(actor: Actor, definition: Definition) -> list[Feed]:
     """Create or replace all that the definition names, or nothing. Returns its feeds."""
     customer = _store_customer(actor, definition)
     for name, source in definition.sources.items():
-        _store_source(actor, customer, name, source)
+        with at("sources", name):
+            _store_source(actor, customer, name, source)
     feeds = []
     for name, given in definition.connections.items():
         with at("connections", name):
@@ -82,6 +83,7 @@ def _store_customer(actor: Actor, settings: CustomerSettings) -> Customer:
 
 def _store_source(actor: Actor, customer: Customer, name: str, settings: sources.Source) -> Source:
     actor.require(Right.CONFIGURE, customer)
+    settings.inputs(())  # refuses a query that is wrong, even if no feed reads it yet
     earlier = Source.objects.filter(customer=customer, name=name).first()
     changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
     stored = {"declared": settings.declared(), "retired_at": None}

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -49,6 +49,18 @@ class Source(Settings, ABC):
     @abstractmethod
     def raw_rows(self, session: "Session", columns: Sequence[str]) -> "Generator[Raw, None, None]":
         """Every row, as it is stored: before types, empty markers and any window."""
+
+    def column_types(self, session: "Session") -> dict[str, str]:
+        """Each column's name with the type that a run gives it."""
+        from feeds.engine.rows import column_key
+        from feeds.engine.values import natural_type
+
+        names = self.column_names(session)
+        with closing(self.raw_rows(session, names)) as batches:
+            first = next(batches, None)
+        own = {name: natural_type(values.type) for name, values in first.columns.items()} if first else {}
+        declared = {column_key(name): kind for name, kind in self.columns.items()}
+        return {name: declared.get(column_key(name)) or own.get(name, "text") for name in names}
 
     def survey(self, session: "Session") -> "Survey":
         """Read whole columns, and propose how to set the source up."""

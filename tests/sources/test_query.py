@@ -193,3 +193,8 @@ def test_a_fault_that_cannot_be_traced_stops_the_run_even_if_rejects_are_allowed
     run = shop.export()
     assert run.status == "failed"
     assert "lines.csv, row 5: quantity is not" in run.message and "four" in run.message
+
+
+def test_a_query_that_no_feed_reads_yet_is_checked_too(shop):
+    with pytest.raises(Invalid, match=r"sources\.spare\.sql: The query cannot be read"):
+        stock(shop, sources={"spare": {"kind": "query", "sql": "selec 1"}})

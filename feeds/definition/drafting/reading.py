@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -11,8 +10,7 @@ from feeds.base.host import Host
 from feeds.base.settings import Json
 from feeds.definition.drafting.sample import take_sample
 from feeds.engine.report import shorten
-from feeds.engine.rows import Request, column_key
-from feeds.engine.values import natural_type
+from feeds.engine.rows import Request
 from feeds.sources.base import Session, Source
 
 
@@ -25,15 +23,8 @@ class Reading:
     target: Path
 
     def columns(self) -> None:
-        """Each column's name with the type that a run gives it."""
-        source = self.sources[self.name]
-        declared = {column_key(name): kind for name, kind in source.columns.items()}
         with Session(self.sources, self.host) as session:
-            names = source.column_names(session)
-            with closing(source.raw_rows(session, names)) as batches:
-                first = next(batches, None)
-        own = {name: natural_type(values.type) for name, values in first.columns.items()} if first else {}
-        self._write({name: declared.get(column_key(name)) or own.get(name, "text") for name in names})
+            self._write(self.sources[self.name].column_types(session))
 
     def survey(self) -> None:
         with Session(self.sources, self.host) as session:

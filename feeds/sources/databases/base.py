@@ -69,6 +69,9 @@ class Database(Source, ABC):
     def column_names(self, session: Session) -> list[str]:
         return list(self.open(session).stored_types)
 
+    def column_types(self, session: Session) -> dict[str, str]:
+        return self.open(session).types
+
     def raw_rows(self, session: Session, columns: Sequence[str]) -> "Generator[Raw, None, None]":
         return self.open(session).raw_rows(columns)
 

@@ -40,11 +40,11 @@ class DatabaseReader:
             self._relation = self._client.relation(table)
         self.layout = self._link.describe(self._relation, table)
         self.stored_types = {column.name: column.type for column in self.layout.columns}
+        self.types = {column.name: self._type(column) for column in self.layout.columns}
 
     def __call__(self, request: Request) -> Batches:
         zone = to_zone(self._source.timezone) if self._source.timezone else request.zone
-        types = {column.name: self._type(column) for column in self.layout.columns}
-        typer = Typer(self._source.model_copy(update={"columns": types}), replace(request, zone=zone))
+        typer = Typer(self._source.model_copy(update={"columns": self.types}), replace(request, zone=zone))
         keys = self._find(request.record_keys)
         with closing(self._fetch(request.columns, self._pushdown(request, keys, zone), keys)) as batches:
             for raw in batches:

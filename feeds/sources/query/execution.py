@@ -5,7 +5,6 @@ import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,7 +48,9 @@ class Execution(ExitStack):
     def names(self) -> list[str]:
         with self._explained():
             for source in self._select.sources:
-                self._load(source, self._request_for(source), batches=1)
+                types = self._session.source(source).column_types(self._session)
+                empty = Input(source, self._folder)
+                empty.load(self._connection, self._names[source], types, self._request_for(source), [])
             return list(self._connection.sql(self._select.text).columns)
 
     def results(self) -> Generator[tuple[Raw, pa.Array], None, None]:
@@ -105,11 +106,11 @@ class Execution(ExitStack):
         columns = [name for name in self._names[source] if name.strip() and (takes_all or column_key(name) in used)]
         return Request(tuple(columns), self._request.zone, self._request.window)
 
-    def _load(self, source: str, request: Request, batches: int | None = None) -> None:
+    def _load(self, source: str, request: Request) -> None:
         loaded = self._inputs[source] = Input(source, self._folder)
         declared = self._session.source(source).columns
         with closing(self._session.reader(source)(request)) as rows:
-            loaded.load(self._connection, self._names[source], declared, request, islice(rows, batches))
+            loaded.load(self._connection, self._names[source], declared, request, rows)
 
     def _can_trace(self) -> bool:
         """A total over all rows, for one, has no place for the row that it came from."""

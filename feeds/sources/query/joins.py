@@ -95,8 +95,11 @@ class Chain:
             return f"coalesce(min(concat_ws(', ', {label}), {SHOWN_KEYS}) filter ({condition}), [])"
 
         return f"""
-            with "so far"({", ".join(keys)}, n) as (select {", ".join(lefts)}, count(*) {self._from(position)} group by all),
-            "to join"({", ".join(keys)}, m) as (select {", ".join(rights)}, count(*) from {quoted(join.source)} group by all)
+            with "so far"({", ".join(keys)}, n) as (
+                select {", ".join(lefts)}, count(*) {self._from(position)} group by all
+            ), "to join"({", ".join(keys)}, m) as (
+                select {", ".join(rights)}, count(*) from {quoted(join.source)} group by all
+            )
             select
                 coalesce(sum(n), 0) as before,
                 coalesce(sum(n * coalesce(m, {int(join.keeps_unmatched)})), 0) as after,

@@ -78,6 +78,8 @@ class Trace:
             source = part.table.source
             found = [key for name in columns if (key := self.passed_on(name, part.table))]
             alone = self.follows(source) and self._select.sources[source] == 1
+            # Leaving rows out would change the rowid of others.
+            alone &= "rowid" not in self._select.named_columns(source, self._select.node)
             if len(found) == len(columns) and alone and not part.optional and not self.is_grouped:
                 return part.table, found
         return None

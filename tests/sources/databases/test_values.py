@@ -77,6 +77,7 @@ def test_the_survey_keeps_the_databases_types_and_looks_into_text(database):
     database.create("t", columns, [("17", "2024-06-13 10:00:00", Decimal(2), 1)])
     with session_of(t=database.source("t")) as session:
         found = session.source("t").survey(session)
+        assert session.source("t").column_types(session)["n"] == "integer"
     assert {name: kind.partition("(")[0] for name, kind in found.types.items()} == columns | {"placed": "datetime"}
     assert found.day_column == "placed"
 

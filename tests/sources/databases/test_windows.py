@@ -10,7 +10,7 @@ from feeds.engine.window import Window, local_moment
 from feeds.sources.databases.sqlite_client import SqliteClient
 from tests.support.databases import only
 from tests.support.reading import LONDON, read
-from tests.support.shop import DAY, SALES, definition
+from tests.support.shop import DAY, SALES, definition, parse_lines
 
 # Havana's clocks change at midnight, and Auckland's noon is the day before in UTC.
 DAYS = [("Europe/London", date(2024, 10, 27)), ("America/Havana", date(2024, 11, 3))]
@@ -112,6 +112,18 @@ def test_an_order_over_midnight_goes_once_and_whole(database, shop):
     fill(database, shop, [(number, number // 2, when, 1) for number, when in enumerate(times)])
     assert shop.export().status == "delivered"
     assert [[line["sku"] for line in order["products"]] for order in shop.records()] == [["2", "3"]]
+
+
+@only("sqlite", "postgresql", "mysql")
+def test_an_order_stored_after_midnight_appears_once_under_the_day_it_was_placed(database, shop):
+    fill(database, shop, [(1, 1, datetime(2024, 6, 13, 9), 1), (2, 2, datetime(2024, 6, 14, 9), 1)])
+    shop.go_live()
+    database.insert("t", [(3, 3, datetime(2024, 6, 13, 23, 58), 1), (4, 3, datetime(2024, 6, 14, 0, 3), 1)])
+    assert [shop.export(day).status for day in (DAY, date(2024, 6, 14))] == ["delivered"] * 2
+    sent = {
+        name.split("/")[2]: [order["order_id"] for order in parse_lines(data)] for name, data in shop.files().items()
+    }
+    assert sent == {"20240613": ["1", "3"], "20240614": ["2"]}
 
 
 @pytest.mark.parametrize(
