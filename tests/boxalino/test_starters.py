@@ -2,10 +2,12 @@
 
 import csv
 import io
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
+from feeds.models import Connection
 from feeds.partners.boxalino import PARTNER
 
 SHEETS = Path(__file__).with_name("sheets")
@@ -25,12 +27,12 @@ def sheet(name):
 def send(store, boxalino):
     """Starts a feed from the first starter that fits, and runs it."""
 
-    def run(text, edit=lambda sql: sql):
+    def run(text, edit=lambda sql: sql, **feed):
         columns = next(csv.reader(io.StringIO(text)))
         start = next(iter(PARTNER.starters_for(columns).values())).start("sheet", columns)
         helpers = {name: source | {"sql": edit(source["sql"])} for name, source in start.sources.items()}
         sources = {"sheet": {"kind": "files", "path": "sheet.csv", "columns": start.columns}, **helpers}
-        connection = {"partner": "boxalino", "route": boxalino.route(), "feeds": {"full": start.feed}}
+        connection = {"partner": "boxalino", "route": boxalino.route(), "feeds": {"full": start.feed | feed}}
         store.write(text, "sheet.csv")
         store.apply(
             {"customer": "shop", "timezone": "UTC", "sources": sources, "connections": {"boxalino": connection}}
@@ -147,6 +149,19 @@ def test_a_flat_sheet_with_a_row_for_each_language_and_slashes_in_its_paths(cata
     assert [language["language"] for language in sent.docs["doc_language"]] == ["de", "fr"]
 
 
+def test_a_sheet_with_times_of_change_also_gives_deltas(send, store, boxalino):
+    text = "sku,parent,name,category,updated_at\nA1,A,Mug,Home,{0}\nA2,A,Mug,Home,{1}\nB1,B,Tee,Clothes,{0}\n"
+    send(text.format("2024-06-01 09:00", "2024-06-01 09:00"), window="changes")
+    store.connection.feeds.update(watermark=datetime(2024, 6, 13, tzinfo=UTC))
+    Connection.objects.update(stage="live", went_live_at=datetime(2024, 6, 13, tzinfo=UTC))
+    store.write(text.format("2024-06-01 09:00", "2024-06-13 08:05"), "sheet.csv")
+
+    store.run()
+
+    sent = Catalogue(boxalino.syncs[-1].docs)
+    assert (boxalino.syncs[-1].mode, sent.families(), len(sent.values)) == ("D", {"A": ["A1", "A2"]}, 2)
+
+
 @pytest.mark.parametrize(
     ("row", "named_in_message"),
     [
@@ -211,7 +226,7 @@ def test_woocommerces_variations_and_lists_inside_a_cell(catalogue):
     assert (sent.facts("TEE-S"), sent.facts("id:13")) == (("29.9", "24.9", 9, 1), ("19.9", "19.9", -2, 0))
     assert sent.options("TEE-S") == {"size": ["S"], "colour": ["Crème", "Red, dark"]}
     assert sent.sale("007") == ("7.5", "2024-06-01 00:00:00", "2024-06-30 23:59:59")
-    assert said(sent.groups["id:10"]["description"]) == "Cool\nand light"
+    assert said(sent.groups["id:10"]["description"]) == "- Cool\nand light"
     assert named(sent.groups["id:10"]["images"])[:2] == [f"https://shop.example/tee-{n}.jpg" for n in (1, 2)]
 
 

@@ -1,6 +1,6 @@
 """Starters for Boxalino's catalogue: what each kind of product sheet calls its columns."""
 
-from feeds.partners.boxalino.starters.catalogue import Layout
+from feeds.partners.boxalino.starters.layout import Layout
 from feeds.partners.boxalino.starters.orders import ORDER_STARTERS
 from feeds.partners.starter import Starter
 
@@ -90,7 +90,7 @@ MAGENTO = Layout(
 FLAT = Layout(
     "flat.sql",
     {
-        "sku": _spellings("sku", "variant sku", "variant id", "stock code", "article number", "product id", "id"),
+        "sku": _spellings("sku", "variant sku", "variant id", "stock code", "article number", "id", "product id"),
         "parent": _spellings("parent sku", "parent id", "parent", "item group id", "group id", "product id", "model"),
         "name": _spellings("name", "title", "product name", "product title"),
         "description": _spellings("description", "long description"),

@@ -1,7 +1,12 @@
 -- A variation names its parent by SKU or as id:123. In a cell, commas part the values, and \, is a comma in a value.
 with sheet as ($sheet),
 products as (
-  select *,
+  -- The export puts an apostrophe before what a spreadsheet would take for a formula.
+  select * replace (
+      regexp_replace(name, '^''([-=+@])', '\1') as name,
+      regexp_replace(description, '^''([-=+@])', '\1') as description,
+      regexp_replace(short_description, '^''([-=+@])', '\1') as short_description
+    ),
     coalesce(sku, 'id:' || id) as code,
     list_filter(
       list_transform(options, lambda option: {
