@@ -5,10 +5,12 @@ from collections.abc import Callable
 from django.conf import settings
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
+from django.shortcuts import render
 from django.utils import timezone
 from django_scopes import scope
 
 from feeds.actions.actor import Right
+from feeds.sources.limits import MAX_UPLOAD_SIZE
 from portal.accounts.models import User
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -37,6 +39,21 @@ def customer_scope(get_response: Handler) -> Handler:
                 return get_response(request)
         with user.actor.scope(), timezone.override(user.customer.zone if user.customer else settings.TIME_ZONE):
             return get_response(request)
+
+    return handle
+
+
+def upload_limit(get_response: Handler) -> Handler:
+    """Django puts a form's files on the disk before any view sees them, whoever sends them and however large."""
+
+    def handle(request: HttpRequest) -> HttpResponseBase:
+        length = request.META.get("CONTENT_LENGTH", "")
+        if request.content_type == "multipart/form-data" and str(length).isdecimal():
+            may_upload = isinstance(request.user, User) and request.user.actor.may(Right.EXPORT)
+            limit = MAX_UPLOAD_SIZE if may_upload else settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+            if int(length) > limit:
+                return render(request, "413.html", {"limit": limit}, status=413)
+        return get_response(request)
 
     return handle
 

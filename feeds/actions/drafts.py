@@ -134,11 +134,11 @@ def _gaps(connection: Connection, sketch: Sketch, document: DocumentSketch) -> I
     stamped = set(sampling.stamps_of(connection, document.type))
     if missing := missing_fields(document, Shape(document.schema_for(profile)), document.columns, stamped):
         yield f"{document.type}: the partner requires {', '.join(missing)}."
-    elif not document.written(document.columns):
+    elif not document.sends_something:
         yield f"{document.type}: map at least one field."
     if sketch.window == "day" and not document.day.written(document.columns):
         yield f"{document.type}: choose the column that says which day a row belongs to."
-    if document.awaits_refunds and not Refunds(sketch, document, profile).answer:
+    if (refunds := Refunds(sketch, document, profile)).is_asked and not refunds.answer:
         yield f"{document.type}: say how refunds appear."
 
 

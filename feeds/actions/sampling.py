@@ -1,8 +1,11 @@
 """Looking into a source from a page. A bounded child reads it."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.utils import timezone
 
@@ -13,7 +16,6 @@ from feeds.actions.erasure.asking import erased_people
 from feeds.actions.storage import host_for
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
-from feeds.definition.checks import UNMAPPED
 from feeds.definition.drafting.preview import Preview
 from feeds.definition.drafting.sketch import DocumentSketch
 from feeds.definition.frozen import sources_behind
@@ -22,6 +24,10 @@ from feeds.engine.window import Window
 from feeds.models import Connection, Customer, Source
 from feeds.models.credentials import digest_of
 from feeds.partners.route import Occasion
+
+if TYPE_CHECKING:  # these load Arrow and DuckDB, which most pages can do without
+    from feeds.definition.drafting.reading import Reading
+    from feeds.engine.plan import Plan
 
 SECONDS_TO_READ = {"columns": 30, "sample": 60, "survey": 180}
 SECONDS_TO_PREVIEW = 5
@@ -42,40 +48,51 @@ def columns_of(actor: Actor, customer: Customer, name: str) -> dict[str, str]:
 
 def preview(actor: Actor, connection: Connection, window: str, document: DocumentSketch) -> Preview:
     """What a mapping makes of the source's first records."""
-    from feeds.definition.drafting.previewing import make_preview
-    from feeds.engine.plan import Plan
-    from feeds.engine.rows import column_key
-
-    customer, settings = connection.customer, connection.settings
     try:
-        mapping = Document.parse(document.declared())
-        if not mapping.fields:
-            raise Refused(UNMAPPED, "Map a field to see a preview.")
-        columns = columns_of(actor, customer, document.source)
-        names = list(columns)
-        # A key that is an expression only splits what the columns gather, so it needs no sample of its own.
-        keys = [
-            name for key in mapping.keys if (name := key.plain_column) and column_key(name) in map(column_key, names)
-        ]
-        sample = _read(actor, customer, document.source, "sample", names, keys)
+        columns = columns_of(actor, connection.customer, document.source)
+        plan = _plan(connection, window, document, columns)
+        if not document.is_unmapped:
+            return _preview_mapped(actor, connection.customer, document.source, plan, list(columns))
+        with _reading(connection.customer, document.source) as reading:
+            return call_bounded("The preview", SECONDS_TO_READ["sample"], reading.preview_unmapped, plan)
     except Refused as error:
         return Preview(errors={"": str(error)})
-    plan = Plan(
+
+
+def _plan(connection: Connection, window: str, document: DocumentSketch, columns: dict[str, str]) -> "Plan":
+    from feeds.engine.plan import Plan
+
+    settings, mapping = connection.settings, Document.parse(document.declared())
+    profile = settings.profile
+    return Plan(
         mapping,
-        settings.profile.contract(document.schema_for(settings.profile), mapping.fields, columns),
-        customer.zone,
+        profile.contract(document.schema_for(profile), mapping.fields, columns),
+        connection.customer.zone,
         {"day": ALL_TIME, "changes": Window(ALL_TIME.start)}.get(window),
-        settings.profile.time_style_by(settings.route),
+        profile.time_style_by(settings.route),
         stamps_of(connection, document.type),
-        erased_people(customer),
+        None if document.type == profile.forget_type else erased_people(connection.customer),
     )
+
+
+def _preview_mapped(actor: Actor, customer: Customer, source: str, plan: "Plan", names: list[str]) -> Preview:
+    from feeds.definition.drafting.previewing import make_preview
+    from feeds.engine.rows import column_key
+
+    known = set(map(column_key, names))
+    # A key that is an expression only splits what the columns gather, so it needs no sample of its own.
+    keys = [name for key in plan.mapping.keys if (name := key.plain_column) and column_key(name) in known]
+    try:
+        sample = _read(actor, customer, source, "sample", names, keys)
+    except Overrun:
+        raise
+    except Refused:  # older files may lack a column, which stops no run that leaves it alone
+        sample = _read(actor, customer, source, "sample", plan.request.columns, keys)
     try:
         made = call_bounded("The preview", SECONDS_TO_PREVIEW, make_preview, plan, sample)
     except Overrun as error:
-        return Preview(errors={"": f"{error.message} Simplify the expression that you changed last."})
-    except Refused as error:
-        return Preview(errors={"": str(error)})
-    made.is_whole &= bool(keys) or not mapping.keys or made.is_everything
+        raise Refused(error.message, "Simplify the expression that you changed last.") from None
+    made.is_whole &= bool(keys) or not plan.mapping.keys or made.is_everything
     return made
 
 
@@ -87,23 +104,27 @@ def stamps_of(connection: Connection, record_type: str) -> Json:
 def _read(actor: Actor, customer: Customer, name: str, what: str, *arguments: object) -> Path:
     """The file that a method of `Reading` wrote for these very settings."""
     actor.require(Right.CONFIGURE, customer)
-    stored = {source.name: source for source in Source.objects.filter(customer=customer, retired_at=None)}
-    used = sources_behind(name, {key: source.settings for key, source in stored.items()})
-    facts = {
-        "name": name,
-        "zone": customer.timezone,
-        "with": arguments,
-        "of": {key: stored[key].declared for key in used},
-    }
-    path = samples.folder_of(customer) / f"{what}-{digest_of(facts)}"
+    settings = {source.name: source.declared for source in _behind(customer, name)}
+    digest = digest_of({"name": name, "zone": customer.timezone, "with": arguments, "of": settings})
+    path = samples.folder_of(customer) / f"{what}-{digest}"
     if not samples.is_fresh(path):
-        from feeds.definition.drafting.reading import Reading
-
         samples.forget_old()  # the chore may run on another machine
-        sources = {key: stored[key].settings_with_secrets() for key in used}
-        with host_for(customer) as host:
-            reading = Reading(name, sources, host, customer.zone, host.scratch / what)
+        with _reading(customer, name) as reading:
             call_bounded(f"Reading {name}", SECONDS_TO_READ[what], getattr(reading, what), *arguments)
             path.parent.mkdir(parents=True, exist_ok=True)
             reading.target.replace(path)
     return path
+
+
+@contextmanager
+def _reading(customer: Customer, name: str) -> Iterator["Reading"]:
+    from feeds.definition.drafting.reading import Reading
+
+    sources = {source.name: source.settings_with_secrets() for source in _behind(customer, name)}
+    with host_for(customer) as host:
+        yield Reading(name, sources, host, customer.zone, host.scratch / "found")
+
+
+def _behind(customer: Customer, name: str) -> list[Source]:
+    stored = {source.name: source for source in Source.objects.filter(customer=customer, retired_at=None)}
+    return [stored[key] for key in sources_behind(name, {key: source.settings for key, source in stored.items()})]

@@ -13,6 +13,7 @@ from feeds.actions.pull.days import asks_too_early
 from feeds.actions.versions import start_schedule
 from feeds.base.errors import Refused
 from feeds.definition.checks import facts_of
+from feeds.definition.schedule import deadline, start_of_day
 from feeds.models import Connection, Customer, Feed, Run, RunStatus, Stage
 from feeds.partners.rules import FeedFacts, Item, Trial
 
@@ -28,6 +29,7 @@ def checklist(connection: Connection) -> list[Item]:
     return [
         *checklist_items(connection),
         *tests,
+        Item("A deadline", bool(feeds), " ".join(map(_deadline, feeds)) or "Each feed brings its own."),
         Item("The partner's confirmation", bool(confirmed), confirmed or missing),
     ]
 
@@ -60,6 +62,20 @@ def _trial(feed: Feed, run: Run | None) -> Trial:
     is_collected = feed.fetches.filter(is_complete=True, run__version=feed.latest).exists()
     early = asks_too_early(feed)
     return replace(trial, is_collected=is_collected, fetch_problem=early.explanation if early else "")
+
+
+def _deadline(feed: Feed) -> str:
+    """A feed that names no deadline has the default one, which people should see before they commit to it."""
+    schedule, zone = feed.schedule, feed.customer.zone
+    start = start_of_day(schedule, feed.customer.today(), zone)
+    due = deadline(schedule, start, zone)
+    if schedule.every:
+        return (
+            f"{feed.name} runs every {schedule.every}, and is due {(due - start).total_seconds() / 3600:g} hours later."
+        )
+    times = [moment.astimezone(zone) for moment in (start, due)]
+    next_day = " the next day" * (times[0].date() != times[1].date())
+    return f"{feed.name} starts at {times[0]:%H:%M}, and is due by {times[1]:%H:%M}{next_day} ({zone.key})."
 
 
 def _test_runs(feed: Feed) -> QuerySet[Run]:

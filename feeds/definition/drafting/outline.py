@@ -9,6 +9,7 @@ from feeds.base.errors import Refused
 from feeds.definition.drafting.conditions import Columns
 from feeds.definition.drafting.sketch import (
     MAX_DEPTH,
+    DocumentSketch,
     Slot,
     content_shape,
     empty_slot,
@@ -68,6 +69,8 @@ def show_expected(record: Slot, shape: Shape, stamped: set[str]) -> None:
 
 def missing_fields(slot: Slot, shape: Shape, columns: Columns, stamped: set[str], path: str = "") -> list[str]:
     """The paths of required fields that send nothing. `shape` is that of the slot's content."""
+    if isinstance(slot, DocumentSketch) and slot.is_unmapped:
+        return []
     if slot.origin == "items":
         items = [(item, content_shape(item, shape.item)) for item in slot.items if item.written(columns)]
         return [found for item, inner in items for found in missing_fields(item, inner, columns, set(), f"{path}[]")]

@@ -45,7 +45,7 @@ class Refunds:
     def is_asked(self) -> bool:
         names = [self._document.type, *self._shape.names]
         is_sales = self._document.type != self._own_type and any(meaning_of(name) == "order" for name in names)
-        return is_sales and bool(self.column)
+        return is_sales and not self._document.is_unmapped and bool(self.column)
 
     @property
     def answer(self) -> str:

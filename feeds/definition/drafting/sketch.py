@@ -104,6 +104,7 @@ class DocumentSketch(Slot):
     own_schema: Json | None = None
     day: Slot = Slot()
     changed: Slot = Slot()
+    is_unmapped: bool = False  # whether the rows go as they are, whatever `fields` holds
     awaits_refunds: bool = False  # whether nobody has said yet how refunds appear
     refund_column: str = ""
     others: Json = {}  # settings that the editor keeps as they are
@@ -119,14 +120,20 @@ class DocumentSketch(Slot):
             own_schema=declared.get("schema"),
             day=Slot.read(declared.get("day"), columns),
             changed=Slot.read(declared.get("changed"), columns),
+            is_unmapped=not root.fields,
             each=root.each,
             where=root.where,
             fields=root.fields,
             others={key: value for key, value in declared.items() if key not in edited},
         )
 
+    @property
+    def sends_something(self) -> bool:
+        return self.is_unmapped or bool(self.written(self.columns))
+
     def declared(self) -> Json:
-        mapping = self.written(self.columns) or {}
+        mapping = {"where": write_filter(self.where, self.columns)}
+        mapping |= {} if self.is_unmapped else self.written(self.columns) or {}
         times = {"day": self.day.written(self.columns), "changed": self.changed.written(self.columns)}
         given = {"type": self.type, "source": self.source, "schema": self.own_schema, **times, **mapping}
         return {key: value for key, value in given.items() if value is not None} | self.others

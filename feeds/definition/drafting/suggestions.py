@@ -54,8 +54,11 @@ def suggest_times(document: DocumentSketch, window: str) -> None:
 def suggest_document(document: DocumentSketch, shape: Shape, stamped: set[str]) -> None:
     """Fill the fields that are not mapped yet. `stamped` are those that the run fills."""
     columns, names = document.columns, set(shape.names)
-    if columns and set(columns) <= names and shape.required - stamped <= set(columns):  # the rows are records already
-        found = {name: Slot.of_column(name) for name in columns}
+    tops = {name if name in names else name.partition(".")[0] for name in columns}
+    if columns and tops <= names and shape.required - stamped <= tops:  # the rows are records already
+        found = {name: Slot.of_column(name) for name in columns if name in names}
+        is_flat = not any(is_nested(shape.field(name)) for name in tops)
+        document.is_unmapped |= not is_flat and not document.written(columns)
     else:
         order = column_for("order", columns)
         if order and not document.written(columns) and not names <= set(columns) and _is_one_order(document, shape):
@@ -69,6 +72,8 @@ def suggest_document(document: DocumentSketch, shape: Shape, stamped: set[str]) 
 
 def columns_used(document: DocumentSketch) -> set[str]:
     """By the suggestions, which quote every column in an expression."""
+    if document.is_unmapped:
+        return set(document.columns)
     texts = [quote_name(slot.column) if slot.column else str(slot.text) for _, slot in document.walk()]
     return {name for name in document.columns if any(quote_name(name) in text for text in texts)}
 

@@ -50,7 +50,7 @@ class Editor:
 
     @property
     def day_takes(self) -> object:
-        is_asked = self.sketch.window == "day" and self.document.keys
+        is_asked = self.sketch.window == "day" and self.document.keys and not self.document.is_unmapped
         return is_asked and options(self.document.day.take or "", ("", DAY_TAKES.items()))
 
     @cached_property
@@ -63,7 +63,13 @@ class Editor:
 
     @property
     def controls(self) -> object:
-        return self.record.controls, self.document.source, self.time and self.time.origin, self.refunds.answer
+        return (
+            self.record.controls,
+            self.document.is_unmapped,
+            self.document.source,
+            self.time and self.time.origin,
+            self.refunds.answer,
+        )
 
     def render(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
         html = render_to_string(f"onboarding/mapping/{template}.html", {"editor": self, **context}, request)

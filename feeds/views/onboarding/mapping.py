@@ -133,6 +133,8 @@ def _read_rows(editor: Editor, document: DocumentSketch, data: Any) -> None:
         document.day.take = take or None
     if "key_pick" in data:
         document.group_by(controls.read_keys(data, [key.model_copy() for key in document.keys]))
+    if "if_pick" in data:
+        document.is_unmapped = "is_unmapped" in data
         document.where = controls.read_conditions(data, editor.record)
 
 

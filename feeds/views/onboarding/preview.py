@@ -28,7 +28,7 @@ def preview(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     except Refused:
         return HttpResponseClientRefresh()
     document = editor.document
-    if not document.written(document.columns):
+    if not document.sends_something:
         return editor.render(request, "preview", notes="{}")
     made = sampling.preview(actor, draft.connection, editor.sketch.window, document)
     asked, _, number = request.GET.get("show", "").partition(":")
