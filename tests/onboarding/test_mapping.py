@@ -153,12 +153,26 @@ def test_lists_and_helpers_are_built_on_a_schema_that_the_partner_sent(shop, sta
     assert shop.records() == [{"code": "A", "tags": ["red", "big"], "titles": titles}]
 
 
-def test_records_that_have_the_partners_shape_need_no_mapping(shop, staff):
+def test_nested_orders_are_split_into_lines_and_put_together_again(shop, staff):
     line = {"name": "Mug", "sku": "A", "quantity": 2, "revenue": 3}
     order = {"order_id": "007", "created_at": "2024-06-13T10:00:00Z", "products": [line]}
-    save(staff, staff.draft("eram", json.dumps(order), "orders.jsonl"))
+    draft = staff.draft("eram", json.dumps(order), "orders.jsonl")
+    staff.send(draft, "column", answer="left_out")
+    save(staff, draft)
     shop.export()
     assert shop.records() == [order]
+
+
+def test_records_that_have_the_partners_shape_need_no_mapping(shop, staff):
+    people = [{"link": {"email": f"{name}@example.com"}, "first_name": name} for name in ("ann", "bo")]
+    draft = staff.draft("lexer", "\n".join(map(json.dumps, people)), "people.jsonl")
+    staff.send(draft, "if_pick", if_pick="column:first_name", if_text="bo")
+    assert "1 valid" in staff.preview(draft) and "bo@example.com" in staff.preview(draft)
+    save(staff, draft)
+    feed = Feed.objects.get()
+    shop.export(feed=f"lexer/{feed.name}")
+    assert shop.records() == people[1:] and "fields" not in feed.declared["documents"][0]
+    assert "No mapping is needed" in words(staff.open(staff.edit(feed)))
 
 
 @pytest.mark.parametrize(

@@ -81,9 +81,8 @@ def test_a_huge_value_is_stopped_outside_the_web_process(staff, draft, monkeypat
 
 def test_a_slow_expression_is_stopped(staff, draft, monkeypatch):
     monkeypatch.setattr(sampling, "SECONDS_TO_PREVIEW", 1)
-    write_expression(
-        staff, draft, f"length(list_filter(split({growing(6)} || name, ''), lambda x: sha256({growing(4)} || x) = name))"
-    )
+    hashing = f"sha256({growing(4)} || x) = name"
+    write_expression(staff, draft, f"length(list_filter(split({growing(6)} || name, ''), lambda x: {hashing}))")
     assert "took over 1 second" in staff.preview(draft)
 
 

@@ -54,7 +54,8 @@ def suggest_times(document: DocumentSketch, window: str) -> None:
 def suggest_document(document: DocumentSketch, shape: Shape, stamped: set[str]) -> None:
     """Fill the fields that are not mapped yet. `stamped` are those that the run fills."""
     columns, names = document.columns, set(shape.names)
-    tops = {name if name in names else name.partition(".")[0] for name in columns}
+    objects = {name for name in names if is_object(shape.field(name))}
+    tops = {top if (top := name.partition(".")[0]) in objects else name for name in columns}
     if columns and tops <= names and shape.required - stamped <= tops:  # the rows are records already
         found = {name: Slot.of_column(name) for name in columns if name in names}
         is_flat = not any(is_nested(shape.field(name)) for name in tops)

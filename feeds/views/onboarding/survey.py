@@ -13,6 +13,7 @@ from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.drafting.suggestions import TIMES, schema_of_columns
 from feeds.models import Connection, Source
+from feeds.sources.base import Source as Declared
 from feeds.views.access import back, button, page
 from feeds.views.onboarding.fields import NameField, SchemaField
 from feeds.views.onboarding.sources import connection_of
@@ -43,9 +44,14 @@ class SurveyForm(forms.Form):
                 label=name, choices=list(choices), initial=kind, widget=widget
             )
         for at, question in enumerate(survey["questions"]):
-            answers = [(str(number), f"Read it as {words}") for number, (_, words) in enumerate(question["choices"])]
+            answers = [
+                (str(number), words[0].upper() + words[1:]) for number, (_, words) in enumerate(question["choices"])
+            ]
+            values, proposed = [value for value, _ in question["choices"]], survey["settings"].get(question["setting"])
+            # Only the way of laying out the table has a proposal. What a value means is never guessed.
+            shown = values.index(proposed) if proposed and question["setting"] not in Declared.model_fields else None
             self.fields[f"answer:{at}"] = forms.ChoiceField(
-                label=question["message"], choices=answers, widget=forms.RadioSelect
+                label=question["message"], choices=answers, initial=shown, widget=forms.RadioSelect
             )
         if connection:
             self._add_feed_fields(connection)
@@ -89,16 +95,25 @@ class SurveyForm(forms.Form):
         return {name: self.cleaned_data[f"type:{name}"] for name in self._survey["types"]}
 
     @property
+    def answers(self) -> Json:
+        return {
+            question["setting"]: question["choices"][int(self.cleaned_data[f"answer:{at}"])][0]
+            for at, question in enumerate(self._survey["questions"])
+        }
+
+    @property
+    def other_layout(self) -> Json:
+        """Answers, such as another sheet, which give other columns than those that were shown."""
+        layout = {key: value for key, value in self.answers.items() if value and key not in Declared.model_fields}
+        return {key: value for key, value in layout.items() if value != self._survey["settings"].get(key)}
+
+    @property
     def changes(self) -> Json:
         """To the source's settings. Text needs no mention, unless it overrules something."""
         proposed = self._survey["types"]
         stated = {name: kind for name, kind in self.types.items() if (kind, proposed[name]) != ("text", "text")}
-        answers = {
-            question["setting"]: question["choices"][int(self.cleaned_data[f"answer:{at}"])][0]
-            for at, question in enumerate(self._survey["questions"])
-        }
         columns = starting.with_types(self._source.declared.get("columns", {}), stated)
-        return {**self._survey["settings"], **answers, "columns": columns}
+        return {**self._survey["settings"], **self.answers, "columns": columns}
 
 
 @page(Right.CONFIGURE)
@@ -123,6 +138,9 @@ def confirm_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRe
     form = SurveyForm(sampling.survey_of(actor, source), source, connection, request.POST, request.FILES)
     if not form.is_valid():
         raise Refused("\n".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
+    if form.other_layout:
+        starting.change_source(actor, source, form.other_layout)
+        return back(request, "That gives other columns. Check their types.")
     source, given = starting.change_source(actor, source, form.changes), form.cleaned_data
     if not connection:
         say_saved(request, source.customer)
