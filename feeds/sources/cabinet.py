@@ -73,8 +73,12 @@ class Cabinet:
             try:
                 yield
             finally:
-                if not was_open and entry in self._open:
-                    self._open.pop(entry)[0].close()
+                if not was_open:
+                    self.release(entry)
+
+    def release(self, entry: Entry) -> None:
+        if entry in self._open:
+            self._open.pop(entry)[0].close()
 
     def pieces(self, entry: Entry) -> list[Piece]:
         return [Piece(entry, part) for part in range(self.table(entry).part_count)]

@@ -44,8 +44,8 @@ class FileReader:
         """The newest file first, since a survey may stop early. Older ones may lack its columns."""
         cabinet = Cabinet(self._source.model_copy(update={"optional": list(columns)}), self._session)
         for entry in sorted(self._entries(None), key=self._age, reverse=True):
-            with cabinet.glancing_at(entry):
-                yield from cabinet.raw(cabinet.pieces(entry), columns)
+            yield from cabinet.raw(cabinet.pieces(entry), columns)
+            cabinet.release(entry)
 
     def read(self, request: Request) -> Batches:
         day = request.window.start.astimezone(request.zone).date() if request.window and request.window.end else None

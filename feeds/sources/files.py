@@ -37,9 +37,6 @@ class Files(Source):
     store: AnyDestination | None = Field(
         None, description="The bucket or server that holds them, set up like a destination. By default, the inbox."
     )
-    format: Literal["csv", "excel", "json", "parquet"] | None = Field(
-        None, description="Needed only where the names' ending does not tell it."
-    )
     sheet: str | None = Field(None, description="A workbook's sheet. Needed only where several have the columns.")
     unnest: str | None = Field(
         None, description="A list in JSON or Parquet records, such as `line_items`. Each of its items becomes a row."
@@ -51,6 +48,9 @@ class Files(Source):
         "read the `newest_file_only`, where each file is a whole copy; or `keep` them all as real.",
     )
     key: list[str] = Field([], description="For `newest_wins`: the columns that say what a newer file replaces.")
+    format: Literal["csv", "excel", "json", "parquet"] | None = Field(
+        None, description="Needed only where the names' ending does not tell it."
+    )
     delimiter: Literal[",", ";", "tab", "|"] | None = Field(
         None, description="What separates a CSV file's fields. By default, what its header shows."
     )

@@ -82,8 +82,8 @@ def survey(source: Source, session: Session) -> Survey:
     count = 0
     with closing(source.raw_rows(session, [column.name for column in columns])) as batches:
         for raw in batches:
-            heads = [as_text(raw.columns[column.name][: FIRST_ROWS - len(first_rows)]) for column in columns]
-            first_rows += map(list, zip(*(head.to_pylist() for head in heads), strict=True))
+            heads = [_shown(raw.columns[column.name][: FIRST_ROWS - len(first_rows)]) for column in columns]
+            first_rows += map(list, zip(*heads, strict=True))
             for column in columns:
                 column.add(raw)
             if (count := count + len(raw.numbers)) > MAX_ROWS:
@@ -92,6 +92,13 @@ def survey(source: Source, session: Session) -> Survey:
     questions = [*_settle_markers(columns, source, settings), *_settle_spellings(columns, source, settings)]
     types = {column.name: column.type for column in columns}
     return Survey(types, first_rows, _day_column(columns), settings, questions, count, count <= MAX_ROWS)
+
+
+def _shown(values: pa.Array) -> list[str | None]:
+    try:
+        return list(as_text(values).to_pylist())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # such as a picture's bytes
+        return [None] * len(values)
 
 
 @dataclass

@@ -102,6 +102,11 @@ def test_an_unclosed_quote_swallows_no_rows(inbox, request, later, is_small):
     assert causes(inbox) == [(2, ["has a quote that does not close its field"]), (3, []), (4, []), (5, [])]
 
 
+def test_a_line_of_an_address_is_not_taken_for_a_row(inbox):
+    inbox.write('id,a,b,address\n1,x,y,"Flat 2\n12 High St, Leeds, LS1, UK"\n')
+    assert causes(inbox) == [(2, [])]
+
+
 def test_quotes_within_a_field_are_text(inbox):
     inbox.write('id,name\n1,5" pipe\n2,"Big" mug\n3,"a ""b"",\nc"\n')
     assert [(row["name"], row["faults"]) for row in inbox.read()] == [

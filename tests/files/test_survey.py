@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.files import parquet
+
 
 def column(name, *values):
     return "".join(f'"{value}",x\n' for value in (name, *values))
@@ -57,3 +59,24 @@ def test_a_marker_that_may_be_text_is_a_question(inbox):
     survey = inbox.survey()
     assert survey.settings == {}
     assert [choice for choice, _ in survey.questions[0].choices] == [["NA"], []]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("sku,name\nA,x;y;z\nB,Cup\n", ["sku", "name"]),
+        ("Shop,North\nsku,name,colour\nA,Mug,blue\n", ["sku", "name", "colour"]),
+        ("Report\nsku,name\nA,Mug\n", ["sku", "name"]),
+        ("sku,2023,2024\nA,1,2\n", ["sku", "2023", "2024"]),
+        (",sku,name\n0,A,Mug\n", ["sku", "name"]),
+        ("Name;Price, EUR\nMug;1,5\n", ["Name", "Price, EUR"]),
+    ],
+)
+def test_the_header_is_found_with_no_names_to_go_by(inbox, content, names):
+    inbox.write(content)
+    assert inbox.survey().names == names
+
+
+def test_a_column_of_bytes_does_not_stop_it(inbox):
+    inbox.write(parquet([{"id": 1, "picture": b"\xff"}]), "a.parquet")
+    assert inbox.survey().first_rows == [["1", None]]

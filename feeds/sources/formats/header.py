@@ -21,7 +21,9 @@ def find_header(rows: Sequence[Row], expected: Set[str]) -> int | None:
     best = shown[0]
     for at in shown[1:]:
         names, cells = _filled(rows[best]), _filled(rows[at])
-        if len(names) >= 3 and at == best + 1 and _is_wording(names) and _has_no_gaps(rows[best]):
+        # Two cells may be a title's label and value, unless the last row has as many.
+        is_wide = len(names) >= 3 or len(names) == len(rows[shown[-1]]) > 1
+        if is_wide and at == best + 1 and _is_wording(names) and _has_no_gaps(rows[best]):
             break
         if _is_wording(cells) and len(cells) > len(names) * _is_wording(names):
             best = at

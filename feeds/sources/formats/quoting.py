@@ -11,6 +11,7 @@ import numpy as np
 QUOTE, LF, CR = b'"\n\r'
 QUOTED = re.compile(rb'"(?:[^"]++|"")*+"')
 LINE_END = re.compile(rb"\r\n?|\n")
+FIGURES = re.compile(rb"-?\d[\d .,:/TZ+-]*")
 # In narrower files, a line of an address can have as many commas as a row.
 MIN_TELLING_WIDTH = 4
 
@@ -62,7 +63,11 @@ class Quoting:
             return False
         after = LINE_END.search(data, end)
         lines = data[_line_start(data, 0, start) : after.start() if after else None].splitlines()
-        return all(line.count(self._delimiter) == self._width - 1 for line in lines if line)
+        rows = [line.split(self._delimiter) for line in lines if line]
+        if any(len(row) != self._width for row in rows):
+            return False
+        # Prose can have the right number of commas, but does not line up in figures as ids and prices do.
+        return any(all(FIGURES.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True))
 
     def _mended(self, data: bytes, is_last: bool) -> Rows:
         rows, mended = Rows(b""), bytearray()
