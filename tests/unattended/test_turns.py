@@ -7,6 +7,7 @@ import pytest
 from feeds.actions import chores, heartbeats, runs
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.backfill import backfill
+from feeds.actions.running import generation
 from feeds.actions.running.lease import claim, ready_runs
 from feeds.actions.running.work import attempt
 from feeds.models import Backfill
@@ -88,6 +89,19 @@ def test_a_backfill_leaves_a_place_at_its_source(shop, clock):
     assert len(claims()) == 1
     runs.export(COMMAND_LINE, shop.feed, date(2024, 6, 1))
     assert len(claims()) == 1
+
+
+def test_a_look_for_late_data_counts_as_a_reader(shop, clock, monkeypatch):
+    def rehearse_while_a_run_waits(*given):
+        runs.export(COMMAND_LINE, shop.feed, date(2024, 6, 1))
+        taken.append(claims())
+        return rehearse(*given)
+
+    go_live(shop, clock, source={"max_runs": 1})
+    taken, rehearse = [], generation.rehearse
+    monkeypatch.setattr(generation, "rehearse", rehearse_while_a_run_waits)
+    clock.tick("2024-06-14 00:00")
+    assert (taken, delivery_of(shop, date(2024, 6, 1)).status) == ([[]], "held")
 
 
 def test_silence_names_the_part_that_has_stopped(clock):
