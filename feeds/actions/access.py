@@ -54,6 +54,9 @@ def route_checks(connection: Connection, settings: ConnectionSettings) -> list[C
             checks.extend(settings.route.check_access(settings.destination, host))
     except Failure as error:
         checks.append(Check.failed(settings.route.title, error))
+    if not checks and settings.route.kind != "files":
+        detail = "This route's own steps and credentials were not tried."
+        checks.append(Check(settings.route.title, Outcome.UNCHECKED, detail, "A test run will show them."))
     return checks
 
 

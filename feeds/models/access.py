@@ -63,6 +63,10 @@ class AccessCheck(Owned):
         return [Check(title, Outcome(outcome), detail, fix) for title, outcome, detail, fix in self.found]
 
     @property
+    def has_proved_something(self) -> bool:
+        return self.is_test_run or any(check.outcome == Outcome.PASSED for check in self.checks)
+
+    @property
     def failures(self) -> list[Check]:
         return [check for check in self.checks if check.outcome == Outcome.FAILED]
 

@@ -4,7 +4,7 @@ from django import template
 from django.db.models import QuerySet
 
 from feeds.actions import heartbeats, late_data
-from feeds.models import Alert, Feed
+from feeds.models import Alert, Delivery, Feed
 
 register = template.Library()
 DAYS_SHOWN = 5
@@ -22,6 +22,12 @@ def changed_days(feeds: QuerySet[Feed] | None = None, **which: object) -> dict[s
     days = late_data.changed_days(feeds).filter(**which)
     shown = list(days.select_related("feed__connection", "customer").order_by("-date", "pk")[:DAYS_SHOWN])
     return {"shown": shown, "count": days.count()}
+
+
+@register.simple_tag
+def damaged_days(feeds: QuerySet[Feed] | None = None, **which: object) -> QuerySet[Delivery]:
+    days = Delivery.objects.filter(damage__gt="", feed__in=Feed.current() if feeds is None else feeds, **which)
+    return days.select_related("feed__connection", "customer").order_by("-date", "pk")[:DAYS_SHOWN]
 
 
 @register.filter

@@ -56,7 +56,9 @@ def test_files_that_have_gone_or_changed_are_flagged_and_one_action_restores_the
     assert Alert.objects.get(delivery=run.delivery).kind == "files_gone"
     operator = sign_in("operator", shop.customer)
     assert "Restore from the archive" in operator.get(f"/runs/{run.pk}/").text
-    assert "Missing or changed" in operator.get(f"/customers/{run.customer_id}/?until={run.date}").text
+    assert f"{PART} is different" in operator.get(f"/customers/{run.customer_id}/").text
+    dashboard = sign_in("staff").get(f"/?until={run.date}").text
+    assert "Missing or changed" in dashboard and f"/deliveries/{run.delivery_id}/restore/" in dashboard
 
     shop.write("the source is of no use now")
     operator.post(f"/deliveries/{run.delivery_id}/restore/")

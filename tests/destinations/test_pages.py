@@ -154,6 +154,7 @@ def test_the_hand_over_has_what_the_partner_needs_and_no_secret(shop, sign_in, m
         '{"order_id":"1"',
     ):
         assert fact in text
+    assert text.count("eram/sales/") == text.count("ours/eram/sales/")
     assert "ours/eram/sales/YYYYMMDD/part_NN.json.gz" in text
     assert "starts at 04:30 and is due by 07:30, Europe/London" in text
     assert minio.key not in page.text and minio.secret not in page.text

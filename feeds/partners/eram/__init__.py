@@ -44,7 +44,8 @@ class Eram(Partner):
         yield "Files are JSON Lines in UTF-8, and times are in UTC. You need only the rights to list and get them."
         for feed in feeds:
             for document in feed.documents:
-                example = document.names.of_part(0)
+                name = document.names.of_part(0)
+                example = feed.destination.path_of(name) if feed.destination else name
                 yield f"{document.type} records arrive like {example}, by the events' day in {feed.timezone}."
         yield "A corrected day replaces its files under the same names, and any parts that are left over are removed."
 
