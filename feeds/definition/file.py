@@ -104,11 +104,14 @@ def _read(path: Path) -> bytes:
 
 
 def _compose(path: Path) -> yaml.Node | None:
+    content = _read(path)
     try:
-        root: yaml.Node | None = yaml.compose(_read(path), yaml.SafeLoader)
+        root: yaml.Node | None = yaml.compose(content, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "Indent with spaces, and put quotes around a value that holds ': ' or starts with a sign."
+        if re.search(rb"(?m)(^ *|:)\xc2\xa0", content):
+            fix = "The file has no-break spaces, as text copied from a web page does. Type plain spaces there."
         raise Refused(f"{path}, line {line}: This is not YAML: {error.problem}.", fix) from None
     except (yaml.YAMLError, RecursionError):
         raise Refused(f"{path} is not YAML text.", "Save it as UTF-8.") from None

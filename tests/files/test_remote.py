@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from datetime import date, timedelta
 
 import pytest
+from django.urls import reverse
 
 from feeds.base.errors import Invalid
 from feeds.models import Source
@@ -77,3 +78,23 @@ def test_a_web_server_is_asked_for_its_latest_day(shop, store):
 def test_the_outbox_is_no_store(shop):
     with pytest.raises(Invalid, match="A folder cannot be the `store`"):
         shop.define(source={"store": {"kind": "folder", "path": "out"}})
+
+
+@pytest.mark.parametrize("store", ["http"], indirect=True)
+def test_staff_choose_the_place_on_the_sources_page(shop, store, sign_in):
+    shop.define()
+    client, url = sign_in("staff"), reverse("edit_source", args=[Source.objects.get().pk])
+    form = {"save": "", "source-path": PATH, "source-repeats": "hold", "store-method": "PUT"}
+    form |= {f"store-{key}": value for key, value in store.items()}
+    assert b"Correct the settings" in client.post(f"{url}?store=http", form | {"store-url": ""}).content
+    assert Source.objects.get().settings.store is None
+
+    assert client.post(f"{url}?store=http", form).status_code == 302
+    assert store["secret"].encode() not in client.get(url).content
+    assert client.post(url, form | {"store-secret": ""}).status_code == 302
+    assert Source.objects.get().settings_with_secrets().secrets() == {"store.secret": store["secret"]}
+    put(store, DAY, orders(2))
+    assert shop.export().status == "delivered"
+
+    client.post(f"{url}?store=inbox", form)
+    assert Source.objects.get().settings_with_secrets().store is None

@@ -13,14 +13,12 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
-from feeds.base.settings import Settings
 from feeds.models import Connection, Customer, Feed, Source, Upload
 from feeds.sources import SOURCES
-from feeds.sources.databases.base import Database
 from feeds.views.access import back, button, page
-from feeds.views.forms import SecretField, show_error
+from feeds.views.forms import show_error
 from feeds.views.onboarding.fields import NameField
-from feeds.views.onboarding.kinds import KindForm
+from feeds.views.onboarding.source_form import SourceForm
 from feeds.views.onboarding.steps import frame, say_saved
 
 SHOWN_UPLOADS = 8
@@ -39,20 +37,6 @@ class NameForm(forms.Form):
         if Source.objects.filter(customer=self._customer, name=name).exists():
             raise forms.ValidationError("The customer has a source of this name already.")
         return name
-
-
-class SourceForm(KindForm):
-    """For a database, the login comes first, then the table, which can be browsed for."""
-
-    def __init__(self, request: HttpRequest, current: Settings | None) -> None:
-        super().__init__(request, "source", SOURCES, current)
-        self.is_database = issubclass(SOURCES[self.kind], Database)
-        if self.is_database:
-            login = [field for field in self.form if field.field.required or isinstance(field.field, SecretField)]
-            last = ["table", "query"] if self.form["query"].value() else ["table"]
-            self.shown = [*login, *(self.form[name] for name in last)]
-            rest = [field for field in self.form if field not in self.shown]
-            self.folded = sorted(rest, key=lambda field: (field.name != "query", field.name in Database.model_fields))
 
 
 def connection_of(request: HttpRequest, customer: Customer) -> Connection | None:
