@@ -20,7 +20,7 @@ from feeds.actions.status import deciding_run, lock_feed
 from feeds.actions.storage import host_for
 from feeds.base.errors import Failure, FeedportError, SourceNotReady
 from feeds.definition.frozen import Frozen
-from feeds.models import AlertKind, Delivery, Feed, Purpose, Result, Run, Stage
+from feeds.models import AlertKind, Delivery, DeliveryStatus, Feed, Purpose, Result, Run, Stage
 from feeds.models.deliveries import AT_REST
 from feeds.partners.base import Partner
 
@@ -30,7 +30,8 @@ CANDIDATES = 50
 
 def changed_days(feeds: QuerySet[Feed] | None = None) -> QuerySet[Delivery]:
     """Each is corrected by a re-export."""
-    return _of(Feed.current() if feeds is None else feeds, ~Q(change="")).filter(status__in=AT_REST)
+    busy = [status for status in DeliveryStatus if status not in AT_REST]  # as `not in`, which tempts no index
+    return _of(Feed.current() if feeds is None else feeds, ~Q(change="")).exclude(status__in=busy)
 
 
 @transaction.atomic
