@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from feeds.actions import sampling
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.archived import archived_lines, rejects_of
 from feeds.actions.backfill import re_export_all
@@ -118,7 +117,6 @@ def _count_rejects(search: "PersonSearch", result: Result) -> int:
 
 
 def _finish(erasure: Erasure) -> None:
-    sampling.forget(erasure.customer)
     purge.delete_strays(erasure.customer, timezone.now() + MARGIN)
     Result.objects.filter(customer=erasure.customer, comparison__isnull=False).update(comparison=None)
     # A partner that pulls is served from the archive, and has just lost these files.
