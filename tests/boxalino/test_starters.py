@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from feeds.models import Connection
+from feeds.actions import drafts, starting
+from feeds.actions.actor import COMMAND_LINE
+from feeds.definition.settings import FeedSettings
+from feeds.models import Connection, Source
 from feeds.partners.boxalino import PARTNER
 
 SHEETS = Path(__file__).with_name("sheets")
@@ -115,6 +118,20 @@ class Catalogue:
 @pytest.mark.parametrize(("name", "starter"), STARTERS.items())
 def test_each_sheet_is_offered_its_own_starter_first(name, starter):
     assert next(iter(PARTNER.starters_for(sheet(name).splitlines()[0].split(",")))) == starter
+
+
+@pytest.mark.parametrize(("name", "starter"), STARTERS.items())
+def test_the_wizard_saves_a_starters_mapping_whole(store, name, starter):
+    store.write(sheet(name), "sheet.csv")
+    connection = {"partner": "boxalino", "destination": {"kind": "folder", "path": "out"}}
+    sources = {"sheet": {"kind": "files", "path": "sheet.csv"}}
+    store.apply({"customer": "shop", "timezone": "UTC", "sources": sources, "connections": {"boxalino": connection}})
+
+    draft = starting.start_feed(COMMAND_LINE, store.connection, Source.objects.get(), f"starter:{starter}", None)
+    feed = drafts.save(COMMAND_LINE, draft)
+
+    start = PARTNER.starters[starter].start("sheet", sheet(name).splitlines()[0].split(","))
+    assert feed.settings.documents == FeedSettings.parse(start.feed).documents
 
 
 def test_a_flat_sheet_with_variants_and_category_paths(catalogue):
