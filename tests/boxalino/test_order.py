@@ -110,6 +110,14 @@ def test_an_unknown_outcome_blocks_the_next_of_its_type_until_it_is_settled(live
     ]
 
 
+def test_the_runs_page_says_that_the_outcome_is_unknown(live, boxalino, sign_in):
+    boxalino.fail("/sync", 504)
+
+    page = sign_in("staff").get(f"/runs/{live.run().pk}/").content.decode()
+
+    assert "Outcome unknown" in page and "Ask the partner now" in page and "Send the same files" not in page
+
+
 def test_only_staff_may_give_up_on_an_unknown_outcome(live, boxalino):
     boxalino.fail("/sync", 504)
     unknown = live.run("full")
