@@ -1,5 +1,6 @@
 """What a partner needs to know to find and read a connection's files. It holds no secrets."""
 
+import json
 import re
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ from itertools import islice
 from feeds.actions.access import audience_of
 from feeds.actions.actor import Actor, Right
 from feeds.actions.archived import archived_lines
+from feeds.actions.pull.days import days_back
+from feeds.actions.pull.keys import url_of
 from feeds.actions.stages import hand_over_text, questions
 from feeds.base.errors import Failure
 from feeds.base.settings import Json
-from feeds.definition.checks import example_occasion
+from feeds.definition.checks import example_occasion, facts_of
 from feeds.definition.schedule import DAY, deadline, start_of_day
 from feeds.destinations.base import Bucket
 from feeds.models import Connection, Feed, File, RunStatus
@@ -58,7 +61,7 @@ def hand_over(actor: Actor, connection: Connection) -> HandOver:
     actor.require(Right.CONFIGURE, connection.customer)
     sections = [Section("Where the files are", _place(connection))]
     for feed in connection.feeds.filter(retired_at=None).select_related("latest", "customer"):
-        sections += _documents(feed)
+        sections += [_pulled(feed)] if feed.is_pulled else _documents(feed)
     title = f"{connection.customer.name}: data for {connection.profile.title}"
     return HandOver(title, sections, hand_over_text(connection), questions(connection))
 
@@ -75,7 +78,19 @@ def _place(connection: Connection) -> dict[str, str]:
         folders = [destination.path_of(folder) for folder in audience_of(connection, settings).folders]
         if all(folders):  # a policy for a folder refuses a listing of the whole bucket
             facts["List with the prefix"] = ", ".join(folders)
+    if settings.route.is_pulled:
+        return facts | {"Corrections": "A corrected file is served in the earlier one's place, once you fetch again."}
     return facts | {"Corrections": CORRECTIONS[settings.profile.correction]}
+
+
+def _pulled(feed: Feed) -> Section:
+    assert feed.latest
+    facts = {"Holds": WINDOWS[feed.window], "Feed URL": url_of(feed)}
+    if days := days_back(feed):
+        facts["Dates"] = f"Each is answered with the records of {days} day{'s' * (days != 1)} before"
+    if set_up := feed.connection.profile.set_up(facts_of(feed.latest.frozen, feed.name)):
+        facts |= {**set_up.answers, "Example record": json.dumps(set_up.example)}
+    return Section(feed.name, facts)
 
 
 def _documents(feed: Feed) -> list[Section]:

@@ -72,6 +72,13 @@ def re_export(request: Request, delivery: int, preview: bool = False) -> Run:
     return action(request.actor, get_object_or_404(Delivery, pk=delivery))
 
 
+@router.post("/runs/{run}/revert", response={202: shapes.Run})
+@needs(Right.EXPORT)
+def revert(request: Request, run: int) -> Run:
+    """Make this earlier run's files the partner's current ones again, by the partner's correction rule."""
+    return restoring.revert(request.actor, get_object_or_404(Run, pk=run))
+
+
 @router.post("/deliveries/{delivery}/restore", response={202: shapes.Run})
 @needs(Right.EXPORT)
 def restore(request: Request, delivery: int) -> Run:

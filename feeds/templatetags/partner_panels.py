@@ -3,12 +3,13 @@
 from django import template
 
 from feeds.actions.pull.days import asks_too_early, days_back
+from feeds.actions.pull.keys import url_of
 from feeds.actions.saved_partners import can_be_saved
 from feeds.base.settings import Json
 from feeds.definition.checks import facts_of
 from feeds.engine.shape import Shape
 from feeds.models import Connection, Feed, SavedPartner
-from feeds.views.pull import OVERLAPS, url_of
+from feeds.views.pull import OVERLAPS
 
 register = template.Library()
 FETCHES_SHOWN = 8

@@ -5,12 +5,11 @@ import re
 from datetime import timedelta
 
 from allauth.account.adapter import get_adapter
-from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
-from django.urls import path, reverse
+from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
@@ -20,6 +19,7 @@ from feeds.actions.configure import save_feed
 from feeds.actions.pull import keys
 from feeds.actions.pull.days import asks_too_early
 from feeds.actions.pull.finding import NotServed
+from feeds.actions.pull.keys import url_of
 from feeds.actions.pull.serving import Asked, serve
 from feeds.base.errors import Refused
 from feeds.definition.settings import FeedSettings
@@ -28,10 +28,6 @@ from feeds.views.access import back, button
 
 GZIP_WANTED = re.compile(r"(^|,)\s*gzip\s*(,|$|;\s*q=(?!0(\.0*)?\s*(,|$)))", re.IGNORECASE)
 OVERLAPS = [("7", "in 7 days"), ("1", "in 1 day"), ("30", "in 30 days"), ("0", "at once")]
-
-
-def url_of(feed: Feed) -> str:
-    return settings.SITE_URL.rstrip("/") + reverse("pull", args=[feed.customer.slug, feed.connection.name, feed.name])
 
 
 @login_not_required
@@ -87,6 +83,10 @@ def issue_key(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
     days = request.POST.get("overlap", str(keys.DEFAULT_OVERLAP.days))
     if days not in dict(OVERLAPS):
         raise Refused("Choose when the earlier login stops working.")
+    # Reloading the page that shows a password must not start that password's end.
+    newest = next((key.login for key in feed.pull_keys.all() if not key.has_expired), "")
+    if request.POST.get("replaces", "") != newest:
+        raise Refused("Credentials were generated already.", "If their password is lost, rotate them.")
     made = keys.issue_key(actor, feed, timedelta(days=int(days)))
     origin = back(request)
     context = {"feed": feed, "made": made, "url": url_of(feed), "origin": origin.get("Location") or "/"}

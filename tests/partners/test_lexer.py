@@ -14,6 +14,7 @@ from feeds.engine.validation import Validator
 from feeds.partners import PARTNERS
 from feeds.partners.suffixes import suffix_above
 from tests.support.lexer import RECORD_TYPES, TOKEN, lexer_server
+from tests.support.sftp import sftp_server
 from tests.support.shop import orders, parse_lines
 from tests.support.web import Reply
 
@@ -163,6 +164,18 @@ def test_two_snapshots_of_one_day_are_two_versions_in_a_bucket(shop, connect, mi
     first, _ = shop.export(feed=FEED), shop.export(feed=FEED)
 
     assert sorted(minio.files(bucket)) == [f"profile_customers-{first.date:%Y%m%d}-{suffix}.json" for suffix in "ab"]
+
+
+def test_sftp_gets_gzipped_versions_above_its_own(shop, connect, tmp_path):
+    shop.write(orders(3))
+    with sftp_server(root := tmp_path / "sftp") as destination:
+        (root / NAME.format("c")).write_text("theirs")
+        naming = "{specification_name}-{date:%Y%m%d}-{version}.ndjson.gz"
+        connect("lexer", PURCHASE, destination=destination, naming=naming)
+        shop.export(feed=FEED)
+
+    assert len(parse_lines((root / "commerce_purchases-20240613-d.ndjson.gz").read_bytes())) == 3
+    assert (root / NAME.format("c")).read_text() == "theirs"
 
 
 def test_one_button_reverts_without_reading_the_source(shop, connect, sign_in):

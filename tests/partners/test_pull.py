@@ -12,17 +12,18 @@ from django.test import Client
 
 from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.alerts import raising
 from feeds.actions.deadlines import overdue
+from feeds.actions.hand_over import hand_over
 from feeds.actions.pull import finding, keys
 from feeds.actions.running.work import work, work_on
 from feeds.actions.tick import tick
 from feeds.base.errors import Refused
-from feeds.models import AuditEntry, Fetch, File, PullKey, Run
-from feeds.views.pull import url_of
+from feeds.models import Alert, AuditEntry, Fetch, File, PullKey, Run
 from tests.support.pages import check_page
 from tests.support.segmentstream import Fetcher, basic, column_type
-from tests.support.servers import wait_for
-from tests.support.shop import DAY, HEADER, orders, parse_lines
+from tests.support.servers import free_port, wait_for
+from tests.support.shop import DAY, HEADER, definition, orders, parse_lines
 
 FEED, URL = "partner/feed", "/pull/shop/partner/feed.ndjson"
 ONE_DAY = timedelta(days=1)
@@ -115,7 +116,7 @@ def test_a_snapshot_is_served_with_no_date_gzipped_or_not(shop, pulled, live_ser
     partner = pulled(window="all")
     example = {"orderId": "x", "createdAt": "2020-10-17T16:47:05.0Z", "total": 1.5}
     plain, packed = (
-        Fetcher(url_of(partner.feed), partner.key.login, partner.key.password, example, takes_gzip)
+        Fetcher(keys.url_of(partner.feed), partner.key.login, partner.key.password, example, takes_gzip)
         for takes_gzip in (False, True)
     )
 
@@ -171,7 +172,9 @@ def test_guessing_is_throttled_and_a_stranger_cannot_lock_the_partner_out(pulled
 
 def test_rotated_credentials_overlap_and_then_end(pulled, clock, sign_in):
     partner = pulled()
-    page = sign_in("staff").post(f"/feeds/{partner.feed.pk}/logins/", {"overlap": "1"})
+    rotation = {"overlap": "1", "replaces": partner.key.login}
+    page, reloaded = (sign_in("staff").post(f"/feeds/{partner.feed.pk}/logins/", rotation) for _ in range(2))
+    assert reloaded.status_code == 302 and PullKey.objects.count() == 2
     new = keys.Credentials(*(re.search(f'id="{name}">([^<]+)', page.text)[1] for name in ("login", "password")))
     assert "no-store" in page["Cache-Control"]
     assert (partner.get().status_code, partner.get(key=new).status_code) == (200, 200)
@@ -312,6 +315,47 @@ def test_an_uncollected_snapshot_stays_owed_until_a_later_one_is_collected(pulle
     partner.get(None)
 
     assert partner.statuses == ["collected", "superseded", "collected"] and not overdue(datetime.now(UTC))
+
+
+def test_the_alert_for_an_uncollected_day_says_why_its_fetch_was_refused(shop, pulled, clock):
+    partner, next_day = pulled(), DAY + ONE_DAY
+    shop.write(orders(3, next_day, first=10), "orders/next.csv")
+    go_live(partner)
+    clock.shift(ONE_DAY)
+    tick()
+    work()
+    assert partner.get(next_day + ONE_DAY).status_code == 503
+
+    clock.shift(ONE_DAY)
+    raising.raise_alerts()
+
+    assert "asked for 2024-06-15 before that day was complete" in Alert.objects.get(kind="uncollected").cause
+
+
+def test_the_hand_over_has_the_url_and_the_example_but_no_password(pulled):
+    partner = pulled()
+    text = hand_over(COMMAND_LINE, partner.feed.connection).text
+    assert URL in text and '"total": 10.5' in text and "Partition table by date: Tick it" in text
+    assert partner.key.password not in text and ".gz" not in text
+
+
+def test_up_makes_a_day_while_its_first_fetch_waits(feedport):
+    feedport.write(orders(3))
+    connection = {"partner": "segmentstream", "feeds": {"feed": {"documents": [ORDERS]}}}
+    feedport.apply(definition() | {"connections": {"partner": connection}})
+    issue = (
+        "from feeds.actions import lookup; from feeds.actions.actor import COMMAND_LINE as me\n"
+        "from feeds.actions.pull.keys import issue_key\n"
+        "with me.scope(): print(*vars(issue_key(me, lookup.find_feed('shop/partner/feed'))).values())"
+    )
+    login, password = feedport("shell", "--no-imports", "-c", issue).split()
+    example = {"orderId": "x", "createdAt": "2020-10-17T16:47:05.0Z", "total": 1.5}
+    fetcher = Fetcher(f"http://127.0.0.1:{(port := free_port())}{URL}", login, password, example)
+
+    with feedport.start("manage", "up", "--port", port):
+        wait_for(lambda: fetcher.load(DAY).status == 200)
+
+    assert len(fetcher.tables["feed_20240613"]) == 3
 
 
 def own_type(**properties):

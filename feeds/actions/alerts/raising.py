@@ -104,11 +104,19 @@ def _cause(kind: AlertKind, delivery: Delivery) -> str:
         return FAILURES[run.side or Side.FEEDPORT] + " Feedport is still trying." * run.is_unfinished
     if kind == AlertKind.HELD:
         return _why_held(run)
+    if kind == AlertKind.UNCOLLECTED and (refusal := _last_refusal(delivery, run)):
+        return f"It is ready, but the partner's last fetch was refused: {refusal}"
     return {
         AlertKind.LATE: "It was not delivered by its deadline.",
         AlertKind.UNCOLLECTED: "It is ready, but the partner has not collected it by its deadline.",
         AlertKind.FILES_GONE: "Its files are no longer in the destination as they were delivered.",
     }[kind]
+
+
+def _last_refusal(delivery: Delivery, run: Run) -> str:
+    """Requests without one of the feed's logins can be anyone's."""
+    last = delivery.feed.fetches.filter(at__gte=run.created_at).exclude(login="").first()
+    return last.reason if last else ""
 
 
 def _why_held(run: Run) -> str:

@@ -1,4 +1,4 @@
-"""The credentials that a partner fetches with. Only a hash of each password is kept."""
+"""The URL and credentials that a partner fetches with. Only a hash of each password is kept."""
 
 import hashlib
 import secrets
@@ -6,8 +6,10 @@ import time
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from django.conf import settings
 from django.core.cache import cache
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
@@ -25,6 +27,10 @@ THROTTLE_SECONDS = 300
 class Credentials:
     login: str
     password: str = field(repr=False)
+
+
+def url_of(feed: Feed) -> str:
+    return settings.SITE_URL.rstrip("/") + reverse("pull", args=[feed.customer.slug, feed.connection.name, feed.name])
 
 
 @transaction.atomic

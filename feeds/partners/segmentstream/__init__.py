@@ -55,9 +55,6 @@ class SegmentStream(Partner):
     def hand_over(self, feeds: Sequence[FeedFacts]) -> Iterator[str]:
         yield "Google BigQuery must be connected in SegmentStream before the JSON Feed is added."
         yield "Each feed is NDJSON at a URL of its own, behind Basic authentication. The password is sent separately."
-        for feed in feeds:
-            answers = "; ".join(f"{label}: {answer}" for label, answer in self.set_up(feed).answers.items())
-            yield f"For {feed.name}, set {answers}."
 
 
 PARTNER = SegmentStream(
