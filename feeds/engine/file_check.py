@@ -39,6 +39,8 @@ def check_file(
                 continue
             violations = validator.explain(line)
             invalid += bool(violations)
+            if violations and number == 1 and (mistake := _layout_mistake(line)):
+                findings.add(Problem("", mistake, name, number))
             for found in violations:
                 findings.add(Problem(found.field, found.cause, name, number, value=found.value))
             for found in closed.explain(line) if closed else []:
@@ -46,6 +48,12 @@ def check_file(
                     unknown.add(Problem(found.field, "is not a field that the partner knows", name, number))
         seen += len(lines)
     return FileReport(seen - blank, invalid, findings.commonest_first(), unknown.commonest_first())
+
+
+def _layout_mistake(first_line: bytes) -> str | None:
+    if first_line.lstrip().startswith(b"[") or first_line.strip() == b"{":
+        return "opens a JSON array or an indented object, but JSON Lines has one bare record on each line"
+    return "ends records with a bare carriage return, not a line feed" if b"}\r{" in first_line else None
 
 
 def _lines(path: Path, name: str) -> Iterator[list[bytes]]:

@@ -70,7 +70,7 @@ with lines as (
 )
 select "Name" as order_name, placed, cancelled,{kept}
   "Lineitem name" as product, "Lineitem sku" as sku, "Lineitem quantity" as quantity,
-  if(charged is null or charged = all_listed or all_listed = 0, listed,
+  if(listed is null or charged = all_listed or all_listed = 0, listed,
     charged_so_far - lag(charged_so_far, 1, 0) over (partition by "Name" order by line_number)) as line_total
 from shares order by line_number
 """

@@ -100,6 +100,8 @@ def test_the_page_shows_each_problem_with_its_line(browser):
         (GOOD, b"{", "The schema is not JSON"),
         (GOOD, None, "Give both, or neither"),
         (b"", b"{}", "holds no records"),
+        (b"[\n" + GOOD + b"]", b"{}", "opens a JSON array"),
+        (GOOD.replace(b"\n", b"\r") * 2, b"{}", "bare carriage return"),
         (gzip.compress(GOOD * 50)[:-20], b"{}", "cannot be read"),
         (b"\xff\xfe\0", b"{}", "is not one JSON value"),
     ],

@@ -358,6 +358,20 @@ def test_up_makes_a_day_while_its_first_fetch_waits(feedport):
     assert len(fetcher.tables["feed_20240613"]) == 3
 
 
+def test_a_further_field_is_declared_as_its_helpers_leave_it(shop, pulled):
+    more = {
+        "tags": {"column": "name", "then": [{"split": "u"}, "upper"]},
+        "count": {"column": "quantity", "then": [{"default": "1"}]},
+        "label": {"column": "quantity", "then": [{"lookup": {"2": "pair"}}]},
+    }
+    partner = pulled(ORDERS | {"fields": ORDERS["fields"] | more})
+
+    record = parse_lines(partner.get().body)[0]
+
+    assert [record[name] for name in more] == [["M", "G"], 2, "pair"]
+    assert '"tags": ["text"], "count": 10, "label": "text"' in hand_over(COMMAND_LINE, partner.feed.connection).text
+
+
 def own_type(**properties):
     schema = {"type": "object", "properties": properties}
     return {"type": "leads", "source": "orders", "day": "at", "schema": schema, "fields": {"id": "order"}}

@@ -72,6 +72,12 @@ def test_shopify_orders_reach_eram_with_discounts_spread_to_the_cent(started):
     }
 
 
+@pytest.mark.parametrize("spoilt", [("GBP,20.00,", "GBP,,"), ("Bowl,10.00", "Bowl,")], ids=["subtotal", "price"])
+def test_a_shopify_order_that_lacks_an_amount_is_rejected_not_guessed(started, spoilt):
+    with pytest.raises(AssertionError, match=r"1 of 3 sales records were rejected.*revenue is required"):
+        started("eram", SHOPIFY.replace(*spoilt))
+
+
 def test_shopify_orders_reach_lexer_with_a_link_that_it_takes(started):
     purchases = {one["purchase_id"]: one for one in started("lexer", SHOPIFY)}
 
