@@ -68,6 +68,7 @@ class Delimited(Table):
         for block in blocks(self.file):
             head += block[: HEAD_SIZE - len(head)]
             if len(head) == HEAD_SIZE:
+                head = head.rpartition(b"\n")[0] or head
                 break
         for mark, kind in OTHER_FORMATS.items():
             if head.startswith(mark):
