@@ -52,8 +52,7 @@ def lay_out(connection: Connection, document: DocumentSketch) -> None:
 def open_feed(actor: Actor, feed: Feed) -> Draft:
     """The feed's unsaved changes, or else a draft that is the same as the feed."""
     actor.require(Right.CONFIGURE, feed.customer)
-    if feed.is_retired:
-        raise Refused(f"{feed} is retired.", "Bring it back to change it.")
+    refuse_if_retired(feed)
     place = {"customer": feed.customer, "connection": feed.connection, "name": feed.name}
     if edited := Draft.objects.filter(**place).exclude(edited_by="").first():
         return edited
@@ -62,6 +61,12 @@ def open_feed(actor: Actor, feed: Feed) -> Draft:
         lay_out(feed.connection, document)
     fresh = {"sketched": sketch.stored(), "base": feed.declared}
     return Draft.objects.update_or_create(**place, defaults=fresh)[0]  # type: ignore[arg-type]
+
+
+def refuse_if_retired(subject: Feed | Connection | Source) -> None:
+    """Saving its settings would bring it back unasked."""
+    if subject.is_retired if isinstance(subject, Feed) else subject.retired_at:
+        raise Refused(f"{subject} is retired.", "Bring it back to change it.")
 
 
 def known_columns(actor: Actor, connection: Connection, name: str) -> dict[str, str]:
@@ -114,8 +119,7 @@ def save(actor: Actor, draft: Draft, *, overwrite: bool = False) -> Feed:
     with transaction.atomic():
         _lock(draft)
         sketch, earlier = draft.sketch, feed_of(draft)
-        if draft.connection.retired_at or (earlier and earlier.is_retired):
-            raise Refused(f"{draft} is retired.", "Bring it back to change it.")
+        refuse_if_retired(earlier or draft.connection)
         if is_overtaken(draft, earlier) and not overwrite:
             raise Refused("Someone else has saved this feed's mapping since you began.", "Look again before you save.")
         if gaps := [gap for document in sketch.documents for gap in _gaps(draft.connection, sketch, document)]:
@@ -123,6 +127,8 @@ def save(actor: Actor, draft: Draft, *, overwrite: bool = False) -> Feed:
         declared = _merged(draft.base or {}, sketch.declared(), earlier.declared if earlier else {})
         feed = configure.save_feed(actor, draft.connection, draft.name, FeedSettings.parse(declared))
         draft.delete()
+        if day and not earlier:  # a live connection has queued yesterday, which may have no rows to prove anything
+            feed.runs.update(date=day)
         if not feed.runs.filter(version=feed.latest).exists():
             tried = feed.runs.order_by("pk").values_list("date", flat=True).last()
             runs.dry_run(actor, feed, (tried or day) if feed.window == "day" else None)

@@ -64,7 +64,7 @@ def free_source_name(customer: Customer, text: str) -> str:
 
 def upload_files(actor: Actor, customer: Customer, folder: str, files: "Sequence[UploadedFile[bytes]]") -> list[str]:
     """Their names in the inbox. Signs that a source's path would read as a pattern are replaced."""
-    names = [str(PurePosixPath(folder, re.sub(r"[*?{}]", "_", file.name or "").lstrip(".~$"))) for file in files]
+    names = [str(PurePosixPath(folder, re.sub(r"[*?{}]", "_", file.name or "").lstrip(".~$ "))) for file in files]
     for name, file in zip(names, files, strict=True):
         upload(actor, customer, name, file)
     samples.forget(customer)

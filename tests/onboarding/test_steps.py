@@ -147,6 +147,19 @@ def test_the_destination_is_tested_and_its_secrets_are_kept_unseen(staff, minio)
     assert "Did you mean 'date'" in words(staff.send(url, "naming", save="", naming="{dat}.json"))
 
 
+def test_a_source_moves_from_an_upload_to_a_bucket_and_keeps_its_types(shop, staff, minio):
+    shop.write(orders(1))
+    shop.define()
+    bucket, url = minio.new_bucket(), f"/sources/{Source.objects.get().pk}/"
+    minio.client().put_object(Bucket=bucket, Key="orders/a.csv", Body=orders(4).encode())
+    assert "This field is required" in words(staff.send(f"{url}?store=s3", "source-path", save=""))
+    given = {f"store-{key}": value for key, value in minio.destination(bucket).items()}
+    staff.send(f"{url}?store=s3", "source-path", save="", **given)
+    assert minio.secret not in staff.send(url, "source-path", save="", **{"source-path": "orders/*.csv"}).text
+    assert "4 valid" in staff.preview(staff.edit(shop.feed))
+    assert Source.objects.get().settings.columns["price"] == "decimal"
+
+
 def test_an_ambiguous_date_must_be_settled_and_a_type_can_be_overruled(staff):
     survey = staff.upload(staff.onboard("eram"), orders(1).replace(str(DAY), "03/04/2024"))
     staff.send(survey, "offer")
@@ -198,6 +211,28 @@ def test_another_window_leads_to_the_mapping_for_its_column(shop, staff):
     staff.press(f"{draft}save/")
     work()
     assert (shop.feed.window, shop.feed.schedule.every, shop.feed.runs.get().status) == ("changes", "1h", "valid")
+
+
+def test_a_new_feed_on_a_live_connection_starts_after_a_dry_run_of_real_rows(shop, staff):
+    shop.write(orders(1))
+    shop.define()
+    shop.go_live()
+    draft = staff.send(staff.upload(shop.connection, f"date,query,searches\n{DAY},mug,4\n"), "offer").request[
+        "PATH_INFO"
+    ]
+    assert "Not started" in words(staff.press(f"{draft}save/"))
+    feed = Feed.objects.latest("pk")
+    work_on(run := feed.runs.get())
+    feed.refresh_from_db()
+    assert (run.date, run.records, feed.version) == (DAY, 1, feed.latest) and feed.live_since
+
+
+def test_saving_brings_nothing_retired_back(shop, staff):
+    shop.define()
+    staff.press(reverse("retire_connection", args=[shop.connection.pk]))
+    assert "is retired" in words(staff.choose_folder(shop.connection))
+    assert "is retired" in words(staff.send(f"/feeds/{shop.feed.pk}/schedule/", "run_at"))
+    assert shop.connection.retired_at
 
 
 SHOPIFY = """\

@@ -56,6 +56,10 @@ class Condition(BaseModel):
     def needs_value(self) -> bool:
         return bool(re.search(r"\{(values?|text)\}", TESTS[self.test].pattern))
 
+    @property
+    def in_words(self) -> str:
+        return self.sql or f"{self.column} {TESTS[self.test].label} {self.value * self.needs_value}".strip()
+
     def written(self, columns: Columns) -> str | None:
         """None while it is unfinished."""
         if self.sql is not None:

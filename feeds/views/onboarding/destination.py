@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from feeds.actions import access, configure
+from feeds.actions import access, configure, drafts
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.base.errors import Invalid, Refused, at
@@ -30,13 +30,15 @@ def edit_destination(request: HttpRequest, actor: Actor, connection: Connection)
     needs_destination = current.profile.routes[route.kind].needs_destination
     destination = KindForm(request, "destination", DESTINATIONS, current.destination) if needs_destination else None
     data = request.POST if "save" in request.POST else None
-    own = SettingsForm(ConnectionSettings, data, current=current, only=("reader", "naming") if destination else ())
-    if destination:
-        own.fields["naming"].widget.attrs |= {"placeholder": current.profile.naming, "class": "font-monospace"}
+    own = SettingsForm(
+        ConnectionSettings, data, current=current, only=("reader", "naming") if destination else ("naming",)
+    )
+    own.fields["naming"].widget.attrs |= {"placeholder": current.profile.naming, "class": "font-monospace"}
     parts = [own, route.form, *([destination.form] if destination else [])]
     if all([form.is_valid() for form in parts]):  # noqa: C419 - each must show its errors
         chosen = {"route": route.form.settings, "destination": destination and destination.form.settings}
         try:
+            drafts.refuse_if_retired(connection)
             settings = ConnectionSettings.parse(with_secrets(own.settings.declared(), own.settings.secrets()) | chosen)
             example_name(connection, settings.naming or settings.profile.naming)
             configure.save_connection(actor, connection.customer, connection.name, settings)

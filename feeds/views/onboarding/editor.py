@@ -17,6 +17,7 @@ DAY_TAKES = {
     "max": "Keep each record whole, on its last day",
     "": "Each row on its own day",
 }
+LONG_MAPPING, SMALL_GROUP = 30, 15
 CHANGED = {"HX-Trigger": "mapping-changed"}
 
 
@@ -30,6 +31,11 @@ class Editor:
     @property
     def record(self) -> Row:
         return Row.of_record(self.document, Shape(self.document.schema_for(self.profile)))
+
+    @cached_property
+    def folds_up_to(self) -> int:
+        """In a long mapping, groups of up to this many fields start closed."""
+        return SMALL_GROUP if self.record.size > LONG_MAPPING else 0
 
     @property
     def refunds(self) -> Refunds:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest
 
-from feeds.base.settings import Settings
+from feeds.base.settings import Json, Settings
 from feeds.sources.base import Source
 from feeds.views.forms import SecretField, SettingsForm
 
@@ -22,14 +22,19 @@ class KindForm:
     """The settings of the kind that the URL names in `parameter`, or else of the present kind."""
 
     def __init__(
-        self, request: HttpRequest, parameter: str, kinds: Mapping[str, Any], current: Settings | None
+        self,
+        request: HttpRequest,
+        parameter: str,
+        kinds: Mapping[str, Any],
+        current: Settings | None,
+        fixed: Json | None = None,
     ) -> None:
-        present = getattr(current, "kind", None) or next(iter(kinds))
-        self.kind = asked if (asked := request.GET.get(parameter, "")) in kinds else present
+        self.kind = chosen_kind(request, parameter, kinds, current)
         self.tabs = [Tab(kinds[kind].title, _with(request, parameter, kind), kind == self.kind) for kind in kinds]
         data = request.POST if "save" in request.POST else None
-        kept = current if self.kind == present else None
-        self.form = SettingsForm(kinds[self.kind], data, current=kept, fixed={"kind": self.kind}, prefix=parameter)
+        kept = current if self.kind == getattr(current, "kind", None) else None
+        fixed = {"kind": self.kind} | (fixed or {})
+        self.form = SettingsForm(kinds[self.kind], data, current=kept, fixed=fixed, prefix=parameter)
         everyday = self._everyday() or (list(self.form.fields) if len(kinds) == 1 else [])
         self.shown = [self.form[name] for name in everyday]
         self.folded = [field for field in self.form if field.name not in everyday]
@@ -43,6 +48,11 @@ class KindForm:
     @property
     def is_open(self) -> bool:
         return any(field.errors for field in self.folded)
+
+
+def chosen_kind(request: HttpRequest, parameter: str, kinds: Mapping[str, Any], current: Settings | None) -> str:
+    asked = request.GET.get(parameter, "")
+    return asked if asked in kinds else getattr(current, "kind", None) or next(iter(kinds))
 
 
 def _with(request: HttpRequest, parameter: str, value: str) -> str:

@@ -1,44 +1,66 @@
-"""The form for a source's settings."""
+"""The form of a source of any kind."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from django import forms
 from django.http import HttpRequest
 
-from feeds.base.settings import Settings
+from feeds.base.settings import Json, Settings
 from feeds.destinations import DESTINATIONS
-from feeds.sources import SOURCES
+from feeds.models import Customer, Source
+from feeds.sources import SOURCES, base
 from feeds.sources.databases.base import Database
 from feeds.views.forms import SecretField
-from feeds.views.onboarding.kinds import KindForm
+from feeds.views.onboarding.fields import NameField
+from feeds.views.onboarding.kinds import KindForm, chosen_kind
 
 
 class Inbox(Settings):
-    """Stands for no `store`."""
+    """Stands among the stores for having none."""
 
-    title: ClassVar[str] = "Inbox"
+    title: ClassVar[str] = "The customer's inbox"
     kind: str
 
 
-class SourceForm(KindForm):
-    """For a database, the login comes first, then the table, which can be browsed for. Files have a place."""
+STORES: dict[str, Any] = {"inbox": Inbox} | {kind: DESTINATIONS[kind] for kind in DESTINATIONS if kind != "folder"}
 
-    def __init__(self, request: HttpRequest, current: Settings | None) -> None:
-        super().__init__(request, "source", SOURCES, current)
-        self.is_database = issubclass(SOURCES[self.kind], Database)
-        if self.is_database:
+
+class NameForm(forms.Form):
+    name = NameField(help_text="Lower-case letters, digits, '-' and '_', such as `orders`.")
+
+    def __init__(self, customer: Customer, data: Any) -> None:
+        super().__init__(data)
+        self._customer = customer
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if Source.objects.filter(customer=self._customer, name=name).exists():
+            raise forms.ValidationError("The customer has a source of this name already.")
+        return name
+
+
+class SourceForm(KindForm):
+    def __init__(self, request: HttpRequest, current: base.Source | None) -> None:
+        declaration = SOURCES[chosen_kind(request, "source", SOURCES, current)]
+        # Types that were confirmed on an upload still hold when the source moves to where the data lives.
+        fixed: Json = {"columns": current.columns} if current else {}
+        self.store = None
+        if "store" in declaration.model_fields:
+            self.store = KindForm(request, "store", STORES, getattr(current, "store", None))
+            is_remote = self.store.form.is_valid() and self.store.kind != "inbox"
+            fixed["store"] = self.store.form.settings if is_remote else None
+        super().__init__(request, "source", SOURCES, current, fixed)
+        self.is_database = issubclass(declaration, Database)
+        if self.is_database:  # the login comes first, then the table, which can be browsed for
             login = [field for field in self.form if field.field.required or isinstance(field.field, SecretField)]
             last = ["table", "query"] if self.form["query"].value() else ["table"]
             self.shown = [*login, *(self.form[name] for name in last)]
             rest = [field for field in self.form if field not in self.shown]
             self.folded = sorted(rest, key=lambda field: (field.name != "query", field.name in Database.model_fields))
-        self.store = _store_form(request, current) if "store" in SOURCES[self.kind].model_fields else None
-        if self.store and self.form.is_bound:
-            place = self.store.form
-            self.form.fixed["store"] = place.settings if place.is_valid() and self.store.kind != "inbox" else None
-            if place.errors:
-                self.form.add_error(None, "Correct the settings of the place where the files are.")
 
+    def is_valid(self) -> bool:
+        return self.form.is_valid() and (not self.store or self.store.form.is_valid())
 
-def _store_form(request: HttpRequest, current: Settings | None) -> KindForm:
-    places = {"inbox": Inbox, **{kind: DESTINATIONS[kind] for kind in DESTINATIONS if kind != "folder"}}
-    return KindForm(request, "store", places, getattr(current, "store", None))
+    @property
+    def has_errors(self) -> bool:
+        return self.form.is_bound and not self.is_valid()

@@ -1,14 +1,12 @@
 """Step 3: choosing a source, and its settings and files. With `?connection=`, these pages lead on to a new feed."""
 
 from pathlib import PurePosixPath
-from typing import Any
 
-from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import configure, samples, starting, uploads
+from feeds.actions import configure, drafts, samples, starting, uploads
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.actions.storage import inbox
@@ -17,26 +15,11 @@ from feeds.models import Connection, Customer, Feed, Source, Upload
 from feeds.sources import SOURCES
 from feeds.views.access import back, button, page
 from feeds.views.forms import show_error
-from feeds.views.onboarding.fields import NameField
-from feeds.views.onboarding.source_form import SourceForm
+from feeds.views.onboarding.source_form import STORES, NameForm, SourceForm
 from feeds.views.onboarding.steps import frame, say_saved
 
 SHOWN_UPLOADS = 8
 SQLITE_ENDINGS = (".sqlite", ".sqlite3", ".db")
-
-
-class NameForm(forms.Form):
-    name = NameField(help_text="Lower-case letters, digits, '-' and '_', such as `orders`.")
-
-    def __init__(self, customer: Customer, data: Any) -> None:
-        super().__init__(data)
-        self._customer = customer
-
-    def clean_name(self) -> str:
-        name: str = self.cleaned_data["name"]
-        if Source.objects.filter(customer=self._customer, name=name).exists():
-            raise forms.ValidationError("The customer has a source of this name already.")
-        return name
 
 
 def connection_of(request: HttpRequest, customer: Customer) -> Connection | None:
@@ -60,7 +43,8 @@ def _choose(request: HttpRequest, customer: Customer, connection: Connection | N
     context = {
         "sources": Source.objects.filter(customer=customer, retired_at=None) if connection else [],
         "drafts": connection.drafts.filter(base=None) if connection else [],
-        "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind != "query"},
+        "stores": {kind: store.title for kind, store in STORES.items()},
+        "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind not in ("files", "query")},
     }
     return render(request, "onboarding/choose_source.html", source_frame(customer, connection) | context)
 
@@ -79,7 +63,7 @@ def new_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpRe
     if "path" in request.GET and "path" in kind.form.fields:
         kind.form.initial["path"] = request.GET["path"]
         naming.initial["name"] = starting.free_source_name(customer, PurePosixPath(request.GET["path"]).name)
-    if all([naming.is_valid(), kind.form.is_valid()]):
+    if all([naming.is_valid(), kind.is_valid()]):
         try:
             source = configure.save_source(actor, customer, naming.cleaned_data["name"], kind.form.settings)
             return to_source(source, connection)
@@ -108,29 +92,30 @@ def upload_source(request: HttpRequest, actor: Actor, customer: Customer) -> Htt
 def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpResponse:
     customer, connection = source.customer, connection_of(request, source.customer)
     kind = SourceForm(request, source.settings_with_secrets())
-    if kind.form.is_valid():
+    if kind.is_valid():
         try:
+            drafts.refuse_if_retired(source)
             configure.save_source(actor, customer, source.name, kind.form.settings)
             samples.forget(customer)
             say_saved(request, customer)
             return to_source(source, connection)
         except Refused as error:
             show_error(kind.form, error)
-    live = (
-        Feed.current()
-        .filter(customer=customer, connection__went_live_at__isnull=False)
-        .select_related("latest", "connection")
-    )
-    readers = [
-        f"{feed.connection.name}/{feed.name}"
-        for feed in live
-        if feed.latest and source.name in feed.latest.declared["sources"]
-    ]
-    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": readers}
+    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": _live_readers(source)}
     if (folder := starting.upload_folder(source)) is not None:
         files = Upload.objects.filter(customer=customer, name__startswith=folder).order_by("-uploaded_at")
         context |= {"inbox": f"{inbox(customer)}/{folder}", "uploads": files[:SHOWN_UPLOADS]}
     return render(request, "onboarding/source.html", source_frame(customer, connection) | context)
+
+
+def _live_readers(source: Source) -> list[str]:
+    live = Feed.current().filter(customer=source.customer, connection__went_live_at__isnull=False)
+    versions = {feed: feed.latest for feed in live.select_related("latest", "connection") if feed.latest}
+    return [
+        f"{feed.connection.name}/{feed.name}"
+        for feed, one in versions.items()
+        if source.name in one.declared["sources"]
+    ]
 
 
 @button(Right.CONFIGURE)

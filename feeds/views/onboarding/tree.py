@@ -170,6 +170,17 @@ class Row:
     def is_group(self) -> bool:
         return self.slot.origin in ("fields", "items")
 
+    @cached_property
+    def size(self) -> int:
+        return sum(1 + child.size for child in self.children)
+
+    @property
+    def aside(self) -> str:
+        """What its further options say, for when they are closed."""
+        conditions = " and ".join(one.in_words for one in self.slot.where)
+        helpers = ", ".join(HELPERS[helper.name].lower() for helper in self.slot.then if self.slot.is_from_rows)
+        return " · ".join(filter(None, [conditions and f"Only where {conditions}", helpers and f"Then: {helpers}"]))
+
     @property
     def has_more_fields(self) -> bool:
         return self.slot.origin == "fields" and (

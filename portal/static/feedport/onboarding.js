@@ -25,6 +25,7 @@
     const places = [...document.querySelectorAll("[data-path]")].reverse();
     const within = (place) => path.startsWith(`${place.dataset.path}.`) || path.startsWith(`${place.dataset.path}[`);
     const place = places.find((one) => one.dataset.path === path) ?? places.find(within);
+    for (let group = place?.closest("details"); group; group = group.parentElement.closest("details")) group.open = true;
     place?.scrollIntoView({ block: "center" });
     [...(place?.querySelectorAll("select, input") ?? [])].find((control) => control.offsetParent)?.focus();
   };
