@@ -87,6 +87,7 @@ class Journal(Protocol):
 class Route(Settings, Rules, ABC):
     title: ClassVar[str]
     needs_destination: ClassVar[bool] = True
+    destination_kinds: ClassVar[tuple[str, ...]] = ()  # the only ones that will do, if any will not
     is_pulled: ClassVar[bool] = False  # whether the partner fetches the files from Feedport
     kind: str
 

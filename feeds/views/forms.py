@@ -60,12 +60,12 @@ class SettingsForm(forms.Form, Generic[S]):
         only: Collection[str] | None = None,
         **options: Any,
     ) -> None:
-        self._declaration, self.fixed = declaration, fixed or {}
+        self._declaration, self._fixed = declaration, fixed or {}
         self._stored = with_secrets(current.declared(), current.secrets()) if current else {}
         super().__init__(data, **options)
         for name, info in declaration.model_fields.items():
             key = info.alias or name
-            is_shown = key not in self.fixed and (only is None or key in only)
+            is_shown = key not in self._fixed and (only is None or key in only)
             if is_shown and (field := _field_for(key, info, self._stored)):
                 self.fields[key] = field
 
@@ -81,7 +81,7 @@ class SettingsForm(forms.Form, Generic[S]):
                     self.add_error(key, "Enter this again, because the address has changed.")
         if not self.errors:
             try:
-                self.settings = self._declaration.parse(given | self.fixed)
+                self.settings = self._declaration.parse(given | self._fixed)
             except Invalid as error:
                 show_error(self, error)
 

@@ -131,6 +131,7 @@ def test_every_setting_of_every_kind_has_a_control(staff):
             page = staff.open(f"{url}?route={route}").text
             assert all(f'name="route-{name}"' in page for name in set(kind.model_fields) - {"kind"})
             assert ("destination-bucket" in page) == kind.needs_destination
+            assert not (kind.destination_kinds and "destination-role_arn" in page)
 
 
 def test_the_destination_is_tested_and_its_secrets_are_kept_unseen(staff, minio):

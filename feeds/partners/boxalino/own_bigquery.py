@@ -25,6 +25,7 @@ DATASETS = "live datasets"  # the step in which a test run looks for them
 
 class OwnBigQuery(SyncRoute):
     title = "Through the customer's own Cloud Storage and BigQuery"
+    destination_kinds = ("gcs",)
     project: Project = Field(description="The Google Cloud project that holds the datasets.")
     expire_after: Expiry | None = Field(None, description=EXPIRY_HELP)
     bigquery_url: Endpoint | None = Field(None, description="Only for an emulator other than the bucket's.")

@@ -27,8 +27,9 @@ from feeds.views.onboarding.steps import frame, next_page, say_saved
 def edit_destination(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
     current = connection.settings_with_secrets()
     route = KindForm(request, "route", current.profile.routes, current.route)
-    needs_destination = current.profile.routes[route.kind].needs_destination
-    destination = KindForm(request, "destination", DESTINATIONS, current.destination) if needs_destination else None
+    way = current.profile.routes[route.kind]
+    kinds = {kind: DESTINATIONS[kind] for kind in way.destination_kinds or DESTINATIONS}
+    destination = KindForm(request, "destination", kinds, current.destination) if way.needs_destination else None
     data = request.POST if "save" in request.POST else None
     own = SettingsForm(
         ConnectionSettings, data, current=current, only=("reader", "naming") if destination else ("naming",)

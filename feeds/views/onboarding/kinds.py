@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from django.http import HttpRequest
@@ -9,6 +10,8 @@ from django.http import HttpRequest
 from feeds.base.settings import Json, Settings
 from feeds.sources.base import Source
 from feeds.views.forms import SecretField, SettingsForm
+
+LONGEST_GAP = 4
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,13 @@ class KindForm:
         self.folded = [field for field in self.form if field.name not in everyday]
 
     def _everyday(self) -> list[str]:
-        """Settings are declared with the commonest first, so these end just after the last required or secret one."""
+        """What is required or secret, and what is declared among or just after the first few of those."""
         own = [(name, field) for name, field in self.form.fields.items() if name not in Source.model_fields]
         needed = [at for at, (_, field) in enumerate(own) if field.required or isinstance(field, SecretField)]
-        return [name for name, _ in own[: needed[-1] + 2]] if needed else []
+        if not needed:
+            return []
+        last = next((at for at, following in pairwise(needed) if following - at > LONGEST_GAP), needed[-1])
+        return [name for at, (name, _) in enumerate(own) if at <= last + 1 or at in needed]
 
     @property
     def is_open(self) -> bool:
@@ -51,8 +57,8 @@ class KindForm:
 
 
 def chosen_kind(request: HttpRequest, parameter: str, kinds: Mapping[str, Any], current: Settings | None) -> str:
-    asked = request.GET.get(parameter, "")
-    return asked if asked in kinds else getattr(current, "kind", None) or next(iter(kinds))
+    wishes = (request.GET.get(parameter, ""), getattr(current, "kind", ""), *kinds)
+    return next(kind for kind in wishes if kind in kinds)
 
 
 def _with(request: HttpRequest, parameter: str, value: str) -> str:
