@@ -12,7 +12,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from feeds.actions import saved_partners
 from feeds.actions.actor import Actor, Right
 from feeds.actions.configure import save_connection
-from feeds.base.errors import Invalid, Refused
+from feeds.base.errors import Invalid, Refused, at
 from feeds.base.settings import Json, with_secrets
 from feeds.definition.sample_schema import propose_schema
 from feeds.definition.settings import ConnectionSettings
@@ -47,43 +47,31 @@ def edit_type(request: HttpRequest, actor: Actor, connection: Connection) -> Htt
     form = TypeForm(request.POST or None, initial={"name": name, "schema": _as_text(schemas[name])} if name else {})
     form.fields["name"].disabled = bool(name)
     form.fields["name"].required = not (is_proposing := "propose" in request.POST)
-    is_proposed = False
+    origin, is_proposed = _origin(request, connection), False
     if form.is_valid():
         given = form.cleaned_data
         try:
             if is_proposing or (given["samples"] and not given["schema"]):
-                form.data = {**request.POST.dict(), "schema": _as_text(_proposed(given["samples"]))}
+                with at("samples"):
+                    form.data = {**request.POST.dict(), "schema": _as_text(propose_schema(given["samples"]))}
                 is_proposed = True
             elif not name and given["name"] in schemas:
                 raise Invalid((("name",), "This connection has a record type of that name."))
             else:
                 _save_schemas(actor, connection, schemas | {given["name"]: _parsed(given["schema"])})
                 messages.success(request, f"Saved {given['name']}.")
-                return redirect(_origin(request, connection))
+                return redirect(origin)
         except Refused as error:
-            show_error(
-                form, error if isinstance(error, Invalid) and len(error.problems[0][0]) == 1 else Refused(str(error))
-            )
-    context = {
-        "form": form,
-        "connection": connection,
-        "is_proposed": is_proposed,
-        "cancel": _origin(request, connection),
-    }
-    return render(
-        request, "partners/record_type.html", context | {"title": f"Edit {name}" if name else "Add a record type"}
-    )
+            # A place inside the schema can be called `name` too, and is not this form's field.
+            is_of_a_field = isinstance(error, Invalid) and len(error.problems[0][0]) == 1
+            show_error(form, error if is_of_a_field else Refused(str(error)))
+    title = f"Edit {name}" if name else "Add a record type"
+    context = {"title": title, "form": form, "connection": connection, "is_proposed": is_proposed, "cancel": origin}
+    return render(request, "partners/record_type.html", context)
 
 
 def _as_text(schema: Json) -> str:
     return json.dumps(schema, indent=2, ensure_ascii=False)
-
-
-def _proposed(samples: str) -> Json:
-    try:
-        return propose_schema(samples)
-    except Refused as error:
-        raise Invalid((("samples",), str(error))) from None
 
 
 def _parsed(text: str) -> Json:
