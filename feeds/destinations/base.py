@@ -133,6 +133,11 @@ class Destination(Settings, ABC):
     def address(self, customer: str) -> str:
         """What file names are added to. Two destinations that reach the same place give the same text."""
 
+    @property
+    def if_absent(self) -> Verdict:
+        """A file that the partner may have collected must not be sent a second time."""
+        return Verdict.MISSING if self.files_stay else Verdict.UNKNOWN
+
     @abstractmethod
     def facts(self) -> dict[str, str]:
         """What a partner needs to find the place, by label. No secrets."""

@@ -28,7 +28,7 @@ class Folder(Destination):
         if not host.outbox:
             message = "Feedport's workers share no disk here, so it has no folders to deliver to."
             raise Failure(side, message, "Choose another destination, or ask an operator to set FEEDPORT_OUTBOX.")
-        return nullcontext(LocalFolder(host.outbox, self.path, side))
+        return nullcontext(LocalFolder(host.outbox, self.path, side, self.if_absent))
 
     def address(self, customer: str) -> str:
         return f"{PurePosixPath('outbox', customer, self.path)}/"
@@ -40,10 +40,11 @@ class Folder(Destination):
 class LocalFolder(Store):
     """Files under `fence / path`. No name or link leads outside `fence`."""
 
-    def __init__(self, fence: Path, path: str, side: Side) -> None:
+    def __init__(self, fence: Path, path: str, side: Side, if_absent: Verdict = Verdict.MISSING) -> None:
         self._fence = fence.resolve()
         self._root = self._fence / path
         self._side = side
+        self._if_absent = if_absent
 
     @contextmanager
     def _reach(self, name: str) -> Iterator[Path]:
@@ -82,7 +83,7 @@ class LocalFolder(Store):
     def verify(self, file: Outgoing) -> Verdict:
         with self._reach(file.name) as path:
             if not path.is_file():
-                return Verdict.MISSING
+                return self._if_absent
             with path.open("rb") as stored:
                 same = hashlib.file_digest(stored, "sha256").hexdigest() == file.sha256
         return Verdict.SAME if same else Verdict.DIFFERENT

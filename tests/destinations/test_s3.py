@@ -285,3 +285,17 @@ def test_the_hosts_own_identity_is_never_a_fallback(shop, minio, front):
     connect(shop, {"kind": "s3", "bucket": minio.new_bucket(), "endpoint_url": front.url, "role_arn": ROLE})
 
     assert "no AWS account for customers to trust" in failed(shop)["Connect"] and front.asked == []
+
+
+def test_a_file_that_the_partner_takes_from_a_bucket_at_once_is_sent_once(shop, minio, front):
+    bucket = minio.new_bucket()
+
+    def take(asked):
+        if asked.method == "HEAD":
+            minio.client().delete_object(Bucket=bucket, Key=f"{DAY_FOLDER}/part_00.json.gz")
+
+    front.intercept = take
+    connect(shop, front.destination(bucket))
+    assert "is missing at the destination" in shop.export().message
+    connect(shop, front.destination(bucket) | {"files_stay": False})
+    assert shop.export().status == "delivered"

@@ -18,6 +18,8 @@ def read_key(key: SecretStr) -> Json:
     try:
         given = json.loads(key.get_secret_value().lstrip("\ufeff"))
         kept = {part: str(given[part]) for part in ("type", "client_email", "private_key", "token_uri")}
+    except json.JSONDecodeError as error:
+        raise ValueError(f"Line {error.lineno} is not JSON. Paste the whole key file, and nothing else.") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise ValueError("Paste the whole JSON key file of a service account.") from None
     if kept["type"] != "service_account" or kept["token_uri"] not in TOKEN_ADDRESSES:

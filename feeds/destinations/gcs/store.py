@@ -64,7 +64,7 @@ class GcsStore(OpenBucket, Store):
                     **PATIENCE,
                 )
             except PreconditionFailed:
-                if self.verify(file).is_bad:  # or else it was our own first try, whose answer was lost
+                if self.verify(file) != Verdict.SAME:  # or else it was our own first try, whose answer was lost
                     message = f"Something else wrote {file.name} during its upload."
                     raise Failure(self._side, message, "Check what else writes there.", retry=True) from None
 
@@ -79,7 +79,7 @@ class GcsStore(OpenBucket, Store):
 
     def verify(self, file: Outgoing) -> Verdict:
         if not (stored := self._stored(file.name)):
-            return Verdict.MISSING
+            return self._settings.if_absent
         return Verdict.SAME if (stored.size, stored.crc32c) == (file.size, self._crc32c(file)) else Verdict.DIFFERENT
 
     def entries(self, prefix: str) -> Iterator[Entry]:

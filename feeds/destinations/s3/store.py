@@ -77,7 +77,7 @@ class S3Store(Store):
 
     def _settle_race(self, file: Outgoing) -> None:
         """The other writer may have been our own first try, whose answer was lost."""
-        if self.verify(file).is_bad:
+        if self.verify(file) != Verdict.SAME:
             message = f"Something else wrote {file.name} during its upload."
             raise Failure(self._aws.side, message, "Check what else writes there.", retry=True)
 
@@ -146,10 +146,10 @@ class S3Store(Store):
                 stored = self._s3.head_object(**self._at(file.name), **mode)
             except ClientError as error:
                 if status_of(error) == 404:
-                    return Verdict.MISSING
+                    return self._settings.if_absent
                 with self._using("s3:GetObject"):  # unlike a reply to HEAD, this one says what is wrong with a key
                     if status_of(error) in (400, 403) and not self._listed(file.name):
-                        return Verdict.MISSING
+                        return self._settings.if_absent
                 raise
         if stored["ContentLength"] != file.size:
             return Verdict.DIFFERENT
