@@ -198,3 +198,16 @@ def test_a_fault_that_cannot_be_traced_stops_the_run_even_if_rejects_are_allowed
 def test_a_query_that_no_feed_reads_yet_is_checked_too(shop):
     with pytest.raises(Invalid, match=r"sources\.spare\.sql: The query cannot be read"):
         stock(shop, sources={"spare": {"kind": "query", "sql": "selec 1"}})
+
+
+def test_a_row_that_joins_nothing_keeps_its_values_whatever_their_names(shop):
+    shop.write("Straße,product\nWeg,ten\n", "odd.csv")
+    odd = {"kind": "files", "path": "odd.csv", "columns": {"product": "integer"}}
+    assert rows(shop, "from odd join products using (product)", ["Straße", "sku"], odd=odd) == [("Weg", None)]
+
+
+def test_it_is_stopped_when_it_needs_too_much_memory(home, monkeypatch):
+    monkeypatch.setattr(sandbox, "MEMORY_LIMIT", "50MB")
+    doubling = "with recursive t(n, s) as (select 1, 'x' union all select n + 1, s || s from t where n < 28)"
+    with pytest.raises(Failure, match="needs over"):
+        read({"kind": "query", "sql": f"{doubling} select max(length(s)) as n from t"}, ["n"])

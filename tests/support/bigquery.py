@@ -56,7 +56,7 @@ class Bigquery:
         for table in tree.find_all(exp.Table):
             assert (table.catalog or PROJECT, table.db or DATASET) == (PROJECT, DATASET)
             if version := table.args.get("version"):
-                self.snapshots.append(given[version.find(exp.Parameter).name])
+                self.snapshots.append(datetime.fromisoformat(version.find(exp.Literal).name))
             for part in ("catalog", "db", "version"):
                 table.set(part, None)
         for now in list(tree.find_all(exp.CurrentTimestamp)):

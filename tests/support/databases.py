@@ -6,11 +6,13 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import cache
 
 import psycopg
 
 from tests.support import mariadb
 from tests.support.bigquery import DATASET, PROJECT, bigquery_server
+from tests.support.servers import Postgres
 
 TYPES = {"integer": "bigint", "text": "varchar(200)", "decimal": "numeric(26, 6)", "datetime": "timestamp"}
 TYPES |= {"instant": "timestamptz", "date": "date", "boolean": "boolean"}
@@ -61,6 +63,12 @@ class Database:
         return str(value) if is_text else value
 
 
+@cache
+def _one_database(port):
+    """Emptying one is much quicker than making another."""
+    return Postgres(port).new_database()
+
+
 @contextmanager
 def empty_database(kind, request):
     """`request` is pytest's, by which only the servers that are needed start."""
@@ -91,11 +99,12 @@ def empty_database(kind, request):
             yield database
     else:
         server = request.getfixturevalue("postgres")
-        url = server.new_database()
+        url = _one_database(server.port)
         login = {"host": "127.0.0.1", "port": server.port, "database": url.rpartition("/")[2], "user": "feedport"}
         if kind == "sqlalchemy":
             login = {"url": url.replace("postgresql:", "postgresql+psycopg:"), "password": "any"}
         with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute("drop schema public cascade; create schema public")
             yield Database({"kind": kind} | login, connection)
 
 

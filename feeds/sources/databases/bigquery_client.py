@@ -58,8 +58,7 @@ class BigqueryClient(Client):
         self._client = bigquery.Client(
             settings.project, self._session.credentials, self._session, client_options=options
         )
-        self._snapshot: dict[str, Value] = {}
-        self._snapshot = {"snapshot": self.rows("select current_timestamp()")[0][0]}
+        self._snapshot: datetime = self.rows("select current_timestamp()")[0][0]
 
     def close(self) -> None:
         self._session.close()
@@ -71,7 +70,9 @@ class BigqueryClient(Client):
 
     def relation(self, table: Table) -> str:
         name = self.quote(".".join(table.path))
-        return name if table.is_view else f"(select * from {name} for system_time as of @snapshot)"
+        if table.is_view:
+            return name
+        return f"(select * from {name} for system_time as of timestamp '{self._snapshot.isoformat(' ')}')"
 
     def describe(self, sql: str, table: Table | None) -> Layout:
         with self._explained(CATALOGUE_SECONDS):
@@ -87,7 +88,7 @@ class BigqueryClient(Client):
 
     def fetch(self, sql: str, values: Mapping[str, Value], seconds: float) -> Batches:
         with self._explained(seconds):
-            job = self._start(sql, {**self._snapshot, **values}, job_timeout_ms=int(seconds * 1000))
+            job = self._start(sql, values, job_timeout_ms=int(seconds * 1000))
             for batch in job.result(FETCH_ROWS, retry=RETRY, timeout=seconds, job_retry=None).to_arrow_iterable():
                 if len(batch):
                     yield batch.columns

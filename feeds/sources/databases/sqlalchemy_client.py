@@ -1,5 +1,6 @@
 """A warehouse through SQLAlchemy. Its transaction is read-only where it can be, and is never committed."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -15,7 +16,6 @@ from feeds.base.errors import Failure, Side
 from feeds.base.host import Host
 from feeds.base.units import to_duration
 from feeds.sources.databases.client import (
-    CATALOGUE_SECONDS,
     FETCH_ROWS,
     Batches,
     Client,
@@ -32,6 +32,7 @@ from feeds.sources.databases.libpq import libpq_options
 from feeds.sources.databases.sqlalchemy_url import DRIVERS, SqlalchemyUrl
 
 SAMPLE_ROWS = 1000
+WRONG_LOGIN = re.compile(r"password|login failed|logon denied|does not exist$", re.IGNORECASE)
 UNSORTABLE = ("JSON", "XML", "LOB", "TEXT", "IMAGE", "GEO", "VARIANT", "SUPER")
 
 
@@ -91,7 +92,7 @@ class SqlalchemyClient(Client):
     def _execute(self, sql: str, values: Mapping[str, Value]) -> Any:
         return self._connection.execute(sqlalchemy.text(sql), values, execution_options={"yield_per": FETCH_ROWS})
 
-    def fetch(self, sql: str, values: Mapping[str, Value], seconds: float = CATALOGUE_SECONDS) -> Batches:
+    def fetch(self, sql: str, values: Mapping[str, Value], seconds: float) -> Batches:
         deadline = time.monotonic() + seconds
         try:
             with _explained():
@@ -167,6 +168,7 @@ def _explained(connecting: bool = False) -> Iterator[None]:
         yield
     except DBAPIError as error:
         reason = str(error.orig).strip().partition("\n")[0]
-        raise (unreachable if connecting or error.connection_invalidated else refusal)(reason) from None
+        is_down = error.connection_invalidated or (connecting and not WRONG_LOGIN.search(reason))
+        raise (unreachable if is_down else refusal)(reason) from None
     except SQLAlchemyError as error:
         raise refusal(str(error.args[0])) from None

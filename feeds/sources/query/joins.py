@@ -136,8 +136,9 @@ class Effect:
 
 def propose_pair(earlier: Sequence[Place], added: Sequence[Place]) -> tuple[Place, Place] | None:
     """The two columns that most look like the same id."""
-    ids = [[place for place in side if _words(place.column).endswith(KEY_WORDS)] for side in (earlier, added)]
-    return max((pair for pair in product(*ids) if _likeness(*pair)), key=lambda pair: _likeness(*pair), default=None)
+    lefts, rights = ([place for place in side if _words(place.column).endswith(KEY_WORDS)] for side in (earlier, added))
+    alike = [pair for pair in product(lefts, rights) if _likeness(*pair)]
+    return max(alike, key=lambda pair: _likeness(*pair), default=None)
 
 
 def _likeness(left: Place, right: Place) -> int:

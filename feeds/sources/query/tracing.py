@@ -37,7 +37,8 @@ class Joined:
 class Trace:
     def __init__(self, select: Select, names: Mapping[str, Sequence[str]]) -> None:
         self._select = select
-        self._keys = {source: set(map(column_key, columns)) for source, columns in names.items()}
+        self._names = {source: {column_key(name): name.strip() for name in names[source]} for source in names}
+        self._keys = {source: set(columns) for source, columns in self._names.items()}
         node = select.node
         modifiers = {modifier["type"] for modifier in node.get("modifiers", [])}
         is_traceable = node["type"] == "SELECT_NODE" and "DISTINCT_MODIFIER" not in modifiers
@@ -63,14 +64,14 @@ class Trace:
         return not self._spreads and traced == self._select.sources[source]
 
     def passed_on(self, name: str, table: Table) -> str | None:
-        """The key of the table's column that the result shows, unchanged, under a name."""
-        key, alias, keys = column_key(name), column_key(table.alias), self._keys[table.source]
+        """The table's column that the result shows, unchanged, under a name."""
+        key, alias, own = column_key(name), column_key(table.alias), self._names[table.source]
         for item in self._select.node["select_list"]:
             path = [column_key(step) for step in item.get("column_names", [])]
             if column_key(item.get("alias") or "".join(path[-1:])) == key:
-                return path[-1] if path and path[:-1] in ([], [alias]) and path[-1] in keys else None
+                return own.get(path[-1]) if path and path[:-1] in ([], [alias]) else None
         stars = [column_key(star.get("relation_name", "")) for star in self._select.plain_stars]
-        return key if key in keys and {"", alias} & set(stars) else None
+        return own.get(key) if {"", alias} & set(stars) else None
 
     def narrowable(self, columns: Sequence[str]) -> tuple[Table, list[str]] | None:
         """The input that gives all of these columns and may be narrowed by them, with its names for them."""
