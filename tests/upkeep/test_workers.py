@@ -1,11 +1,15 @@
 """Real Celery workers."""
 
+import json
+import sys
+from contextlib import contextmanager
 from datetime import timedelta
 
 import psycopg
+import redis
 
 from tests.support.command import Feedport
-from tests.support.servers import wait_for
+from tests.support.servers import ROOT, running, wait_for
 from tests.support.shop import DAY, SALES, definition, orders, parse_lines
 
 WORKER = ["celery", "--quiet", "-A", "portal", "worker", "-Q", "exports", "-c", "1", "--without-mingle"]
@@ -31,12 +35,21 @@ def ended_runs(database, count):
     return wait_for(look)
 
 
+@contextmanager
+def worker(machine):
+    env = machine.env | {"FEEDPORT_LOG_FORMAT": "json", "FEEDPORT_LOG_LEVEL": "info"}
+    command = [sys.executable, "-m", *WORKER, "-n", machine.home.name]
+    with machine.home.with_suffix(".log").open("w") as log, running(command, env=env, cwd=ROOT, stderr=log):
+        yield
+
+
+def runs_started_by(machine):
+    lines = machine.home.with_suffix(".log").read_text().splitlines()
+    return [json.loads(line)["run"] for line in lines if '"message": "Started' in line]
+
+
 def test_two_workers_with_separate_homes_share_the_work(tmp_path, minio, postgres, redis_url):
-    database, shared, partners = (
-        postgres.new_database(),
-        f"made-{tmp_path.name[-8:]}".replace("_", "-"),
-        minio.new_bucket(),
-    )
+    database, shared, partners = postgres.new_database(), "made-by-prepare", minio.new_bucket()
     desk, first, second = (Feedport(tmp_path / name) for name in ("desk", "first", "second"))
     for machine in (desk, first, second):
         machine.use_servers(database, redis_url)
@@ -49,16 +62,16 @@ def test_two_workers_with_separate_homes_share_the_work(tmp_path, minio, postgre
         content = orders(2, day, first=10 * number)
         minio.client().put_object(Bucket=shared, Key=f"inbox/shop/orders/{day}.csv", Body=content.encode())
 
-    with (
-        first.start(*WORKER, "-n", "first"),
-        second.start(*WORKER, "-n", "second"),
-    ):
+    with worker(first), worker(second):
+        with redis.from_url(redis_url) as broker:
+            wait_for(lambda: broker.info()["blocked_clients"] == 2)
         ask(desk, *(("sales", day) for day in days))
         assert ended_runs(database, 12) == [("delivered", "")] * 12
 
     assert [len(parse_lines(sent)) for sent in minio.files(partners).values()] == [2] * 12
     assert sum(name.startswith("archive/shop/") for name in minio.files(shared)) == 12
-    assert all((machine.home / "scratch").is_dir() for machine in (first, second))  # made by a run
+    done = [runs_started_by(machine) for machine in (first, second)]
+    assert all(done) and sorted(done[0] + done[1]) == list(range(1, 13))
     assert not any((machine.home / "archive").exists() for machine in (first, second))
 
 
