@@ -13,7 +13,8 @@ from feeds.models import Customer, Source
 from feeds.sources.query.joins import Chain, Join, Place, propose_pair
 from feeds.views.access import page
 from feeds.views.forms import show_error
-from feeds.views.onboarding.sources import NameForm, connection_of, source_frame, to_source
+from feeds.views.onboarding.source_form import NameForm
+from feeds.views.onboarding.sources import connection_of, source_frame, to_source
 
 MAX_JOINS = 8
 PAIRS = 2

@@ -86,7 +86,7 @@ def test_staff_choose_the_place_on_the_sources_page(shop, store, sign_in):
     client, url = sign_in("staff"), reverse("edit_source", args=[Source.objects.get().pk])
     form = {"save": "", "source-path": PATH, "source-repeats": "hold", "store-method": "PUT"}
     form |= {f"store-{key}": value for key, value in store.items()}
-    assert b"Correct the settings" in client.post(f"{url}?store=http", form | {"store-url": ""}).content
+    assert b"This field is required" in client.post(f"{url}?store=http", form | {"store-url": ""}).content
     assert Source.objects.get().settings.store is None
 
     assert client.post(f"{url}?store=http", form).status_code == 302

@@ -193,6 +193,20 @@ def test_a_bad_schema_is_refused_and_a_good_one_replaces_ours(shop, staff, conte
     assert mapped(draft)["schema"] == CATALOGUE and "The article's code." in words(staff.open(draft))
 
 
+def test_a_schema_that_holds_itself_many_times_over_stays_bounded(staff):
+    branches = {f"branch{number}": {"type": "array", "items": {"$ref": "#"}} for number in range(30)}
+    schema = {"type": "object", "required": list(branches), "properties": branches | {"code": {"type": "string"}}}
+    draft = staff.draft("custom", "code\nA\n", offer="schema", schema=as_file("tree.json", schema))
+    assert len(list(Draft.objects.get().sketch.documents[0].walk())) < 3000
+    assert "branch0.code" in words(staff.open(f"{draft}search/?words=code"))
+
+
+def test_a_findings_link_brings_a_hidden_field_into_view(staff):
+    draft = staff.draft("boxalino", orders(1), offer="type:doc_order")
+    label = "Where contacts[].city comes from"
+    assert label not in staff.open(draft).text and label in staff.open(f"{draft}?field=contacts[].city").text
+
+
 def test_a_document_is_added_and_removed(shop, staff):
     shop.write(orders(1))
     shop.define()

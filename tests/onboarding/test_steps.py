@@ -127,6 +127,7 @@ def test_every_setting_of_every_kind_has_a_control(staff):
         assert set(kind.model_fields) - set(SettingsForm(kind).fields) <= {"columns", "store"}, kind
     for partner, profile in PARTNERS.items():
         url = f"/connections/{staff.onboard(partner).pk}/destination/"
+        assert "For example" in words(staff.open(url.replace("destination/", "naming/?feed=a&type=unknown")))
         for route, kind in profile.routes.items():
             page = staff.open(f"{url}?route={route}").text
             assert all(f'name="route-{name}"' in page for name in set(kind.model_fields) - {"kind"})

@@ -9,6 +9,7 @@ from feeds.base.errors import Refused
 from feeds.definition.drafting.conditions import Columns
 from feeds.definition.drafting.sketch import (
     MAX_DEPTH,
+    MAX_SLOTS,
     DocumentSketch,
     Slot,
     content_shape,
@@ -23,7 +24,6 @@ from feeds.engine.shape import Shape
 
 SMALL_SCHEMA = 25  # up to this many fields, all are shown
 MAX_SEARCHED = 5000
-MAX_SLOTS = 2000
 MAX_NAME_LENGTH = 200
 
 

@@ -15,7 +15,9 @@ from feeds.partners.base import Partner
 
 Origin = Literal["", "column", "value", "sql", "fields", "items"]
 Steps = Sequence[str | int]  # fields' names and positions in fixed lists, from the record down
-MAX_DEPTH = 8  # a schema may hold itself
+# A schema may hold itself, many times over.
+MAX_DEPTH = 8
+MAX_SLOTS = 1000
 
 
 class Slot(BaseModel):
@@ -196,13 +198,10 @@ def is_nested(shape: Shape) -> bool:
     return is_list(shape) or is_object(shape)
 
 
-def empty_slot(shape: Shape, depth: int = 0) -> Slot:
-    """The form that the schema calls for, with room for what is required in it."""
+def empty_slot(shape: Shape) -> Slot:
+    """In the form that the schema calls for."""
     slot = Slot(each="row" if is_list(shape) else None)
-    if is_object(inner := content_shape(slot, shape)):
-        slot.origin = "fields"
-        if depth < MAX_DEPTH:
-            slot.fields = {name: empty_slot(inner.field(name), depth + 1) for name in required_names(inner)}
+    slot.origin = "fields" if is_object(content_shape(slot, shape)) else ""
     return slot
 
 

@@ -7,6 +7,7 @@ from feeds.definition.drafting.conditions import Columns, quote_name
 from feeds.definition.drafting.meanings import NAMES, meaning_of, plain
 from feeds.definition.drafting.sketch import (
     MAX_DEPTH,
+    MAX_SLOTS,
     DocumentSketch,
     Slot,
     content_shape,
@@ -124,11 +125,16 @@ class _Place:
 class _Suggester:
     def __init__(self, columns: Columns, day: str | None) -> None:
         self._columns = columns
+        self._visits = 0
         self._day = day or day_column(columns)
         self._by_name = {plain(name): name for name in reversed(list(columns))}
 
     def fields(self, place: _Place) -> dict[str, Slot]:
-        shape, found = place.shape, {}
+        shape = place.shape
+        found: dict[str, Slot] = {}
+        self._visits += len(shape.names)
+        if place.depth and self._visits > MAX_SLOTS:
+            return found
         for inner in map(place.field, dict.fromkeys([*shape.names, *required_names(shape)])):
             if inner.is_worth_a_look and ((slot := self.slot(inner)).written(self._columns) or inner.is_required):
                 found[inner.name] = slot
@@ -137,7 +143,7 @@ class _Suggester:
         return found
 
     def slot(self, place: _Place) -> Slot:
-        slot = empty_slot(place.shape, place.depth)
+        slot = empty_slot(place.shape)
         inner = replace(place, shape=content_shape(slot, place.shape), has_rows=place.has_rows and not slot.each)
         if slot.origin != "fields":
             return (self._value(inner) or self._constant(inner) or Slot()).model_copy(update={"each": slot.each})

@@ -71,6 +71,7 @@ def _show_field(request: HttpRequest, actor: Actor, draft: Draft, field: str) ->
         record = Editor(request, draft, sketch).record
         if any(known.names == names for known in outline.search(record.slot, record.inner, " ".join(names))):
             outline.add_field(record.slot, record.inner, names, "", {}, record.has_rows)
+            drafts.lay_out(draft.connection, record.document)
 
 
 @button(Right.CONFIGURE)

@@ -167,6 +167,10 @@ class Row:
         return as_typed(examples[0])[:80] if isinstance(examples, list) and examples else ""
 
     @property
+    def is_item(self) -> bool:
+        return isinstance(self.steps[-1], int)
+
+    @property
     def is_group(self) -> bool:
         return self.slot.origin in ("fields", "items")
 
