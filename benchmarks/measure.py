@@ -1,5 +1,6 @@
 """Timing whole commands in turn, and printing tables."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,9 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-# First, so that nothing that follows can reach a real service.
+import httpx
+
+# It makes sure that nothing here can reach a real service.
 import tests.settings  # noqa: F401
 from tests.support.command import Feedport
+from tests.support.servers import free_port, is_listening, wait_for
 
 HERE = Path(__file__).parent
 DATA = HERE / ".data"
@@ -98,3 +102,20 @@ def peer(script, *arguments):
         subprocess.run([sys.executable, "-m", "venv", DATA / "peers"], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", HERE / "requirements.txt"], check=True)
     return [python, HERE / "peers" / script, *arguments]
+
+
+def inside(feedport, step, *arguments):
+    """Run a function of `inside.py` in a Feedport."""
+    command = [sys.executable, "-m", "benchmarks.inside", step, json.dumps(arguments)]
+    return json.loads(subprocess.run(command, env=feedport.env, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout)
+
+
+@contextmanager
+def portal(feedport):
+    """The web server, and a client of it that is signed in as an admin."""
+    port, headers = free_port(), inside(feedport, "signed_in")
+    with feedport.start("gunicorn", "portal.wsgi", "-c", "python:portal.gunicorn", "-b", f"127.0.0.1:{port}") as server:
+        wait_for(lambda: is_listening(port))
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=300) as client:
+            client.server = server
+            yield client
