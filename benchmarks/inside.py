@@ -1,6 +1,7 @@
 """Steps that need Django, run in a process with a Feedport's environment. Each prints its result as JSON."""
 
 import json
+import os
 import re
 import sys
 import time
@@ -9,6 +10,7 @@ from datetime import date, timedelta
 # ruff: noqa: E402
 import django
 
+os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
 django.setup()
 
 from django.db import connection, models, transaction
@@ -17,7 +19,7 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from benchmarks import shops
-from feeds.actions import chores, runs, stages, tokens
+from feeds.actions import chores, runs, tokens
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.configure import apply_definition
 from feeds.actions.drafts import open_feed
@@ -75,7 +77,9 @@ def copy_back(days):
             columns = {field.column: _copy_of(field, back, span, yesterday, copied) for field in model._meta.fields}
             names, table = ", ".join(f'"{name}"' for name in columns), model._meta.db_table
             with connection.cursor() as cursor:
-                cursor.execute(f"insert into {table} ({names}) select {', '.join(columns.values())} from {table} where id <= {span}")
+                cursor.execute(
+                    f"insert into {table} ({names}) select {', '.join(columns.values())} from {table} where id <= {span}"
+                )
     Delivery.objects.filter(pk__in=[span * back + 1 + back % 7 for back in range(1, days, 9)]).update(
         status="failed", settled_at=None
     )
@@ -121,7 +125,9 @@ def addresses():
             pattern = prefix + str(entry.pattern)
             if isinstance(entry, URLResolver):
                 yield from walk(entry.url_patterns, pattern)
-            elif "^" not in pattern and all(name.removesuffix("_id") in parts for name in re.findall(r"(\w+)>", pattern)):
+            elif "^" not in pattern and all(
+                name.removesuffix("_id") in parts for name in re.findall(r"(\w+)>", pattern)
+            ):
                 yield re.sub(r"<(\w+:)?(\w+)>", fill, pattern)
 
     return [*dict.fromkeys(walk(get_resolver().url_patterns, "/")), "/?status=all", "/?q=shop+sales&page=2"]

@@ -107,7 +107,9 @@ def peer(script, *arguments):
 def inside(feedport, step, *arguments):
     """Run a function of `inside.py` in a Feedport."""
     command = [sys.executable, "-m", "benchmarks.inside", step, json.dumps(arguments)]
-    return json.loads(subprocess.run(command, env=feedport.env, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout)
+    return json.loads(
+        subprocess.run(command, env=feedport.env, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout
+    )
 
 
 @contextmanager

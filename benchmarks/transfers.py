@@ -74,7 +74,9 @@ def openssh(folder):
 def uploads(title, start, paths, options):
     """Both send the same number of files at a time. Ours also verifies each."""
     files = [
-        Outgoing(path.name, path.stat().st_size, hashlib.sha256(path.read_bytes()).hexdigest(), partial(path.open, "rb"))
+        Outgoing(
+            path.name, path.stat().st_size, hashlib.sha256(path.read_bytes()).hexdigest(), partial(path.open, "rb")
+        )
         for path in paths
     ]
     with scratch() as folder, start(folder) as (settings, keyring, connect):
@@ -109,7 +111,9 @@ def pulling(options):
             pull = ["curl", "--fail", "--user", login, f"{client.base_url}/pull/shop/to/day.ndjson?date={DAY:%Y%m%d}"]
             cost_of([*pull, "-o", fetched])
             plain = ["curl", "--fail", f"http://127.0.0.1:{port}/day.ndjson"]
-            contenders = {name: partial(cost_of, [*command, "-o", os.devnull]) for name, command in enumerate((pull, plain))}
+            contenders = {
+                name: partial(cost_of, [*command, "-o", os.devnull]) for name, command in enumerate((pull, plain))
+            }
             ours, theirs = in_turn(contenders, options.runs).values()
         title = f"The pull URL, {fetched.stat().st_size / 1e6:.0f} MB, beside `http.server`"
     return title, ours.seconds, theirs.seconds, ours.seconds / theirs.seconds, ""

@@ -1,11 +1,14 @@
 """The `feedport` command, which `manage.py` runs too."""
 
+import atexit
+import gc
 import os
 import sys
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
+LEAN = ("export", "validate")
 USAGE = """\
 Usage: feedport COMMAND [--help]
 
@@ -35,10 +38,13 @@ def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
         return
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
+    command, *arguments = sys.argv[1:]
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.lean_settings" if command in LEAN else "portal.settings")
     # Nothing here multiplies matrices, and starting their threads takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    command, *arguments = sys.argv[1:]
+    # Loading makes many objects and little garbage. Looking for it as often as usual takes a tenth of the start.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         __import__(os.environ["DJANGO_SETTINGS_MODULE"])
     except ImproperlyConfigured as error:

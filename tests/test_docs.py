@@ -1,14 +1,7 @@
 """The docs agree with the product."""
 
 import re
-from collections import defaultdict
 
-import pytest
-import yaml
-
-from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.configure import apply_definition
-from feeds.definition.file import DefinitionFile
 from scripts.reference import reference
 from tests.support.servers import ROOT
 from tests.support.shop import parse_lines

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
-import jsonschema
-
 from feeds.base.errors import Invalid, Refused, at, suggest
 from feeds.base.settings import Json
 from feeds.definition.frozen import Frozen
@@ -88,6 +86,8 @@ def _check_expressions(part: Term | Grouped) -> None:
 
 
 def check_schema(schema: Json) -> None:
+    import jsonschema  # slow to load, and runs never need it
+
     if len(json.dumps(schema)) > MAX_SCHEMA_SIZE:
         raise Refused(f"The schema is over {MAX_SCHEMA_SIZE // 10**6} MB.")
     Validator(schema)

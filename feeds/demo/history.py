@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from feeds.actions import runs, stages
 from feeds.actions.actor import Actor, Role
+from feeds.actions.chores import do_upkeep
 from feeds.actions.configure import apply_definition
 from feeds.actions.lookup import find_customer
 from feeds.actions.running.lease import claim
@@ -43,7 +44,7 @@ def play(days: int, progress: Callable[[date], None]) -> None:
             fetcher.take_on(connection)
             stages.go_live(STAFF, connection, "the partner's support desk")
         while (start := _next_start()) and start <= end:
-            clock.move_to(max(start + timedelta(seconds=8), timezone.now()))
+            clock.move_to(max(mishaps.delay(start), timezone.now()))
             progress(timezone.now().date())
             supply_files(timezone.now().date() - DAY * 2, mishaps)
             if end - start < CATALOGUE_AGE:
@@ -51,6 +52,7 @@ def play(days: int, progress: Callable[[date], None]) -> None:
             tick()
             while lease := claim():
                 attempt(lease)
+            do_upkeep()
             fetcher.come_by()
     for connection in Connection.objects.filter(customer__slug=STILL_ONBOARDING):
         _test(connection)
@@ -73,6 +75,13 @@ class Mishaps:
 
     def __init__(self, today: date) -> None:
         self._mistyped_day, self._negative_day, self._empty_day = today - DAY * 3, today - DAY * 6, today - DAY * 2
+        self._outage_day = today - DAY * 12
+
+    def delay(self, start: datetime) -> datetime:
+        """One morning, Feedport itself was down until after the deadlines."""
+        back_up = datetime.combine(self._outage_day, time(8, 40), UTC)
+        is_down = start.astimezone(UTC).date() == self._outage_day and start < back_up
+        return back_up if is_down else start + timedelta(seconds=8)
 
     def spoil(self, shop: Shop, folder: str, day: date, rows: list[Row]) -> bytes:
         if (shop, folder, day) == (BERGLAUF, "orders", self._mistyped_day):

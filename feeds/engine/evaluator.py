@@ -3,22 +3,23 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
-from feeds.engine.column_types import DEFAULT_PLACES
 from feeds.engine.expressions import Expression, parse_expression
 from feeds.engine.json_text import quote
 from feeds.engine.mapping import Term
 from feeds.engine.rows import Fault, Mask, Positions, column_key, filled, is_true
-from feeds.engine.sandbox import ArrowStream, locked_connection, reason, time_limit
 from feeds.engine.step_work import StepWork
 from feeds.engine.values import as_text, convert, lost_values, natural_type
+
+if TYPE_CHECKING:
+    from feeds.engine.sql_work import SqlWork
 
 SECONDS_PER_BATCH = 30
 Faults = list[tuple[int, Fault]]
@@ -50,12 +51,12 @@ class Evaluator:
     def __init__(self, zone: ZoneInfo, seconds: float = SECONDS_PER_BATCH) -> None:
         self.zone = zone
         self._seconds = seconds
-        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._sql: SqlWork | None = None
         self._lock = threading.Lock()
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
+        if self._sql:
+            self._sql.close()
 
     def term(self, term: Term, rows: pa.RecordBatch, among: Positions | None = None) -> Evaluated:
         def column(name: str) -> pa.Array:
@@ -102,49 +103,8 @@ class Evaluator:
         return Evaluated(key, faults)
 
     def _run(self, expression: Expression, inputs: pa.Table) -> Evaluated:
+        from feeds.engine.sql_work import SqlWork  # DuckDB is slow to load, and many mappings have no SQL
+
         with self._lock:
-            connection = self._connection = self._connection or locked_connection(self.zone)
-            connection.register("inputs", ArrowStream(inputs))
-            with time_limit(connection, self._seconds, f"The expression `{expression.text}`"):
-                value = _exact_form(connection, expression, inputs)
-                try:
-                    return Evaluated(_select(connection, value))
-                except (duckdb.DataError, duckdb.InvalidInputException):
-                    # Inside a list, a result of null can be told from a failure.
-                    tried = _select(connection, f"try([{value}])")
-        failed = np.flatnonzero(~filled(tried))
-        shown = [", ".join(map(str, row.values())) for row in _texts(inputs.take(failed)).to_pylist()]
-        faults = [
-            (position, Fault("cannot be worked out for these values", expression.text, text))
-            for position, text in zip(failed.tolist(), shown, strict=True)
-        ]
-        return Evaluated(pc.list_element(tried, 0), faults)
-
-
-def _texts(table: pa.Table) -> pa.Table:
-    return pa.table({name: as_text(table[name].combine_chunks()) for name in table.column_names})
-
-
-def _select(connection: duckdb.DuckDBPyConnection, value: str) -> pa.Array:
-    return connection.sql(f"select {value} from inputs").to_arrow_table().column(0).combine_chunks()
-
-
-def _exact_form(connection: duckdb.DuckDBPyConnection, expression: Expression, inputs: pa.Table) -> str:
-    """The expression, wrapped so that it gives one of our types and no float noise."""
-    try:
-        kind = connection.sql(f"select {expression.enclosed} from inputs").types[0].id
-    except duckdb.Error as error:
-        types = ", ".join(f"{column.name} is {natural_type(column.type)}" for column in inputs.schema)
-        raise Failure(
-            Side.MAPPING,
-            f"The expression `{expression.text}` does not work: {reason(error)}",
-            f"Check the types of the source's columns: {types}." if expression.columns else "",
-        ) from error
-    if kind in ("struct", "map", "union", "blob"):
-        raise Failure(Side.MAPPING, f"`{expression.text}` gives a {kind}.", "Give one value, or a list.")
-    value = expression.enclosed
-    if kind in ("double", "float"):
-        value, kind = f"exact({value})", "decimal"
-    if kind == "decimal" and expression.has_unrounded_quotient:
-        return f"round({value}, {DEFAULT_PLACES})"
-    return f"cast({value} as text)" if kind in ("interval", "time", "uuid", "enum", "bit") else value
+            self._sql = self._sql or SqlWork(self.zone, self._seconds)
+            return Evaluated(*self._sql.run(expression, inputs))

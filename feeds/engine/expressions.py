@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-import duckdb
-
 from feeds.base.errors import Refused, suggest
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
-from feeds.engine.sandbox import NO_DOWNLOADS
 
 MAX_LENGTH = 20_000
 MAX_PADDING = 1000
@@ -81,8 +78,10 @@ def has_unrounded_quotient(tree: Json) -> bool:
 
 
 def _syntax_tree(text: str) -> Json:
+    from feeds.engine.sandbox import own_connection  # DuckDB is slow to load, and many mappings have no SQL
+
     query = "select json_serialize_sql(?), json_serialize_sql('select 1')"
-    with duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"}) as connection:
+    with own_connection() as connection:
         given, bare = map(json.loads, connection.execute(query, [f"select {_enclose(text)}"]).fetchall()[0])
     if given["error"]:
         raise Refused(

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from feeds.engine.checking import Checked, Checker, Reject
 from feeds.engine.evaluator import Evaluator
-from feeds.engine.ordering import Scattered, sorted_by_key, unless_scattered, whole_records
+from feeds.engine.ordering import Scattered, gathered_by_key, unless_scattered, whole_records
 from feeds.engine.parts import Packing, Part, PartFile, PartWriter
 from feeds.engine.plan import Plan
 from feeds.engine.render import Rendering
@@ -41,13 +41,13 @@ def generate(plan: Plan, read: Reader, folder: Path, packing: Packing, progress:
     """Write a document's parts into `folder`. `progress` is called between batches, and may raise to stop."""
     with _quick_thread_switches():
         try:
-            return _write(plan, read, folder, packing, progress, sort_in=None)
+            return _write(plan, read, folder, packing, progress, gather_in=None)
         except Scattered:
-            return _write(plan, read, folder, packing, progress, sort_in=folder)
+            return _write(plan, read, folder, packing, progress, gather_in=folder)
 
 
-def check_records(plan: Plan, read: Reader, tally: Tally, sort_in: Path | None) -> Generator[Checked, None, None]:
-    """Validated batches. Unless there is a folder to sort in, this raises `Scattered` when it needs one."""
+def check_records(plan: Plan, read: Reader, tally: Tally, gather_in: Path | None) -> Generator[Checked, None, None]:
+    """Validated batches. Unless there is a folder to gather rows in, this raises `Scattered` when it needs one."""
     with ExitStack() as stages:
 
         def ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
@@ -57,8 +57,8 @@ def check_records(plan: Plan, read: Reader, tally: Tally, sort_in: Path | None) 
         evaluator = stages.enter_context(closing(Evaluator(plan.zone)))
         selection = Selection(plan, read, evaluator, tally)
         batches = selection.rows(ahead(read(plan.request)))
-        if plan.mapping.keys and sort_in:
-            batches = whole_records(ahead(sorted_by_key(batches, sort_in)))
+        if plan.mapping.keys and gather_in:
+            batches = whole_records(ahead(gathered_by_key(batches, gather_in)))
         elif plan.mapping.keys:
             batches = unless_scattered(whole_records(batches))
         renderings = ahead(Rendering(plan, rows, evaluator) for rows in selection.records(batches) if len(rows))
@@ -71,13 +71,13 @@ def check_records(plan: Plan, read: Reader, tally: Tally, sort_in: Path | None) 
 
 
 def _write(
-    plan: Plan, read: Reader, folder: Path, packing: Packing, progress: Progress | None, sort_in: Path | None
+    plan: Plan, read: Reader, folder: Path, packing: Packing, progress: Progress | None, gather_in: Path | None
 ) -> Output:
     tally, findings, filled, fingerprint = Tally(), Findings(), Counter[str](), 0
     with (
         closing(PartWriter(folder, packing)) as parts,
         closing(PartFile(folder / "rejects", gzip=True)) as rejects,
-        closing(check_records(plan, read, tally, sort_in)) as batches,
+        closing(check_records(plan, read, tally, gather_in)) as batches,
     ):
         for checked in batches:
             parts.write(checked.lines)

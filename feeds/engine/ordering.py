@@ -1,9 +1,10 @@
 """Brings each record's rows together. Most sources give them that way already, so that is tried first."""
 
-from itertools import chain
+import tempfile
+from collections.abc import Iterable
+from itertools import chain, pairwise
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import xxhash
@@ -12,18 +13,17 @@ from numpy.typing import NDArray
 from feeds.base.errors import Failure, Side
 from feeds.engine.groups import Groups
 from feeds.engine.rows import Batches
-from feeds.engine.sandbox import NO_DOWNLOADS, ArrowStream, reason
 from feeds.engine.selection import KEY
 
 MAX_ROWS_PER_RECORD = 1_000_000
-SORT_MEMORY = "384MB"
-SORTED_BATCH_ROWS = 32_768
-# Beyond this the keys seen would take over 160 MB, and sorting on disk keeps memory flat.
+PILES = 256  # one must fit in memory
+DEALT_BYTES, GATHERED_BYTES = 24 << 20, 4 << 20
+# Beyond this the keys seen would take over 160 MB, and gathering on disk keeps memory flat.
 MAX_REMEMBERED_KEYS = 20_000_000
 
 
 class Scattered(Exception):
-    """A key came back after other keys. The pass must start again, sorted."""
+    """A key came back after other keys. The pass must start again, and gather them."""
 
 
 def whole_records(batches: Batches) -> Batches:
@@ -47,9 +47,9 @@ def unless_scattered(batches: Batches) -> Batches:
     seen: list[NDArray[np.uint64]] = [np.zeros(0, np.uint64)]
     count = 0
     for rows in batches:
-        keys = rows[KEY].take(Groups.runs(rows[KEY]).bounds[:-1]).drop_null().cast(pa.binary())
-        # Two keys with one hash cost only a needless sort.
-        seen.append(np.fromiter(map(xxhash.xxh3_64_intdigest, keys.to_numpy(zero_copy_only=False)), np.uint64))
+        keys = rows[KEY].take(Groups.runs(rows[KEY]).bounds[:-1]).drop_null()
+        # Two keys with one hash cost only a needless second pass.
+        seen.append(_hashes(keys))
         count += len(keys)
         if count >= 2 * len(seen[0]):
             _merge(seen)
@@ -66,32 +66,48 @@ def _merge(seen: list[NDArray[np.uint64]]) -> None:
         raise Scattered
 
 
-def sorted_by_key(batches: Batches, scratch: Path) -> Batches:
-    """Sort on disk, keeping the source's order within each key."""
-    first = next(batches, None)
-    if first is None:
+def _hashes(keys: pa.Array) -> NDArray[np.uint64]:
+    texts = keys.cast(pa.binary()).fill_null(b"").to_numpy(zero_copy_only=False)
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64, len(keys))
+
+
+def gathered_by_key(batches: Batches, scratch: Path) -> Batches:
+    """Whole records, whose rows keep the source's order. Many rows are first dealt into piles on disk, by key."""
+    blocks = _in_blocks(batches, DEALT_BYTES)
+    first, second = next(blocks, None), next(blocks, None)
+    if second is None:
+        yield from [] if first is None else [_gather(first)]
         return
-    # DuckDB ignores case in names, so it sees only positions.
-    names = [f"c{position}" for position in range(first.num_columns)] + ["place"]
-    spool = scratch / "unsorted.arrow"
-    count = 0
-    with pa.ipc.new_stream(str(spool), _numbered(first, 0, names).schema) as writer:
-        for rows in chain([first], batches):
-            writer.write(_numbered(rows, count, names))
-            count += len(rows)
-    config = {**NO_DOWNLOADS, "memory_limit": SORT_MEMORY, "temp_directory": str(scratch / "sorting")}
-    try:
-        with duckdb.connect(config=dict(config)) as connection, pa.OSFile(str(spool)) as file:
-            connection.register("rows", ArrowStream(pa.ipc.open_stream(file)))
-            query = f"select * exclude (place) from rows order by c{first.schema.get_field_index(KEY)}, place"
-            for rows in connection.sql(query).to_arrow_reader(SORTED_BATCH_ROWS):
-                yield rows.rename_columns(first.schema.names).cast(first.schema)
-    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-        message = f"The rows could not be sorted: {reason(error)}"
-        raise Failure(Side.FEEDPORT, message, "Check the worker's free disk space.", retry=True) from error
-    finally:
-        spool.unlink()
+    with tempfile.NamedTemporaryFile(dir=scratch) as spool:
+        with pa.ipc.new_file(spool.name, second.schema) as writer:
+            for rows in chain([first, second], blocks):
+                _deal(rows, writer)
+        with pa.OSFile(spool.name) as file:
+            reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+            dealt = reader.num_record_batches
+            piles = (pa.concat_batches(map(reader.get_batch, range(pile, dealt, PILES))) for pile in range(PILES))
+            yield from map(_gather, _in_blocks(piles, GATHERED_BYTES))
 
 
-def _numbered(rows: pa.RecordBatch, start: int, names: list[str]) -> pa.RecordBatch:
-    return pa.record_batch([*rows.columns, pa.array(np.arange(start, start + len(rows)))], names)
+def _in_blocks(batches: Iterable[pa.RecordBatch], size: int) -> Batches:
+    waiting, held = [], 0
+    for rows in batches:
+        waiting.append(rows)
+        if (held := held + rows.nbytes) >= size:
+            yield pa.concat_batches(waiting)
+            waiting, held = [], 0
+    if waiting:
+        yield pa.concat_batches(waiting)
+
+
+def _deal(rows: pa.RecordBatch, writer: pa.ipc.RecordBatchFileWriter) -> None:
+    """Write one batch for each pile, in the piles' order."""
+    piles = (_hashes(rows[KEY]) % PILES).astype(np.uint16)
+    rows, ends = rows.take(np.argsort(piles, kind="stable")), np.cumsum(np.bincount(piles, minlength=PILES))
+    for start, end in pairwise([0, *ends.tolist()]):
+        writer.write(rows[start:end])
+
+
+def _gather(rows: pa.RecordBatch) -> pa.RecordBatch:
+    keys = rows[KEY].dictionary_encode(null_encoding="encode")
+    return rows.take(np.argsort(keys.indices.to_numpy(), kind="stable"))

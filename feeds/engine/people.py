@@ -14,7 +14,7 @@ from feeds.engine.evaluator import Evaluator, columns_of
 from feeds.engine.groups import Groups
 from feeds.engine.mapping import Mapping, Term
 from feeds.engine.rows import Mask, column_key, is_true
-from feeds.engine.sandbox import NO_DOWNLOADS, ArrowStream
+from feeds.engine.sandbox import ArrowStream, own_connection
 from feeds.engine.values import as_text, once_each
 
 # Whatever comes before `customer` still names one, but a `sales_person_id` or `admin_user_id` is someone else's.
@@ -29,6 +29,9 @@ class Erased:
     salt: str = field(repr=False)
     digests: tuple[str, ...]
 
+    def sieve(self, mapping: Mapping, columns: tuple[str, ...], evaluator: Evaluator) -> "Sieve":
+        return Sieve(self, mapping, columns, evaluator)
+
 
 def normal_form(values: pa.Array) -> pa.Array:
     """An address matches whatever its case. An id keeps its case and zeros, but `17850.0` is `17850`."""
@@ -38,7 +41,7 @@ def normal_form(values: pa.Array) -> pa.Array:
 
 
 def digests_of(values: pa.Array, salt: str) -> pa.Array:
-    with closing(duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"})) as connection:
+    with closing(own_connection()) as connection:
         return _digests(connection, values, salt)
 
 
@@ -89,7 +92,7 @@ class Sieve:
         self._columns = columns
         self._evaluator = evaluator
         # Not the one that runs users' SQL, which must never see the salt.
-        self._connection = duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"})
+        self._connection = own_connection()
 
     def theirs(self, rows: pa.RecordBatch, records: Groups) -> Mask:
         """The rows to leave out, from a batch of whole records."""

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from feeds.base.settings import Json
 from feeds.engine.evaluator import columns_of
 from feeds.engine.mapping import Grouped, Mapping, Term
-from feeds.engine.people import Erased
 from feeds.engine.rows import WHOLE, Request, column_key
 from feeds.engine.shape import Shape
 from feeds.engine.time_style import TimeStyle
 from feeds.engine.window import Window
+
+if TYPE_CHECKING:
+    from feeds.engine.people import Erased
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Plan:
     time_style: TimeStyle = field(default_factory=TimeStyle)
     # Fields that the run itself fills, such as the time of export. The fingerprint ignores them.
     stamps: Json = field(default_factory=dict)
-    erased: Erased | None = None
+    erased: "Erased | None" = None
     is_verbatim: bool = False  # whether each row brings its finished record
 
     @cached_property

@@ -22,6 +22,11 @@ MACROS = """
 """
 
 
+def own_connection() -> duckdb.DuckDBPyConnection:
+    """For SQL that Feedport wrote itself."""
+    return duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"})
+
+
 def locked_connection(zone: ZoneInfo, spill_to: Path | None = None) -> duckdb.DuckDBPyConnection:
     limits = {"threads": "1", "memory_limit": MEMORY_LIMIT, "temp_directory": str(spill_to or "")}
     limits["max_temp_directory_size"] = SPILL_LIMIT

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import time
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,6 @@ from feeds.base.errors import Failure, Side
 from feeds.engine.evaluator import Evaluated, Evaluator, Faults, columns_of, label
 from feeds.engine.groups import Groups, reduce
 from feeds.engine.mapping import Moment, Term
-from feeds.engine.people import Sieve
 from feeds.engine.plan import Plan
 from feeds.engine.report import Tally
 from feeds.engine.rows import (
@@ -29,6 +29,9 @@ from feeds.engine.rows import (
 )
 from feeds.engine.values import TIMESTAMP, natural_type
 from feeds.engine.window import local_moment
+
+if TYPE_CHECKING:
+    from feeds.engine.people import Sieve
 
 KEY = "KEY"
 TIME = "TIME"
@@ -64,7 +67,7 @@ class Selection:
 
     def records(self, batches: Batches) -> Batches:
         plan = self._plan
-        sieve = plan.erased and Sieve(plan.erased, plan.mapping, plan.request.columns, self._evaluator)
+        sieve = plan.erased and plan.erased.sieve(plan.mapping, plan.request.columns, self._evaluator)
         for rows in batches:
             if plan.time and plan.places_whole_records:
                 rows = self._place(rows, Groups.runs(rows[KEY]), plan.time)
@@ -73,7 +76,7 @@ class Selection:
                 rows = _blame(rows, self._evaluator.key(plan.mapping.keys, rows).faults, "each")
             yield self._without_erased(rows, sieve) if sieve and len(rows) else rows
 
-    def _without_erased(self, rows: pa.RecordBatch, sieve: Sieve) -> pa.RecordBatch:
+    def _without_erased(self, rows: pa.RecordBatch, sieve: "Sieve") -> pa.RecordBatch:
         theirs = sieve.theirs(rows, Groups.runs(rows[KEY]) if self._plan.mapping.keys else Groups.singles(len(rows)))
         count = int(np.count_nonzero(theirs))
         self._tally.filtered += count

@@ -5,6 +5,7 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from feeds.engine import ordering
 from feeds.engine.generate import generate
 from feeds.engine.mapping import Mapping
 from feeds.engine.parts import Packing
@@ -75,10 +77,11 @@ def by_plain_python(rows):
             yield {"id": key, "total": sum(line[2] for line in lines)} | ({"names": names} if names else {})
 
 
-@given(ROWS, st.integers(1, 12), st.booleans())
-def test_records_match_plain_python(rows, batch_size, is_sorted):
-    rows = sorted(rows, key=lambda row: row[0]) if is_sorted else rows
-    output, [records] = run(rows, batch_size)
+@given(ROWS, st.integers(1, 12), st.sampled_from(["in order", "scattered", "scattered beyond memory"]))
+def test_records_match_plain_python(rows, batch_size, how):
+    rows = sorted(rows, key=lambda row: row[0]) if how == "in order" else rows
+    with patch.object(ordering, "DEALT_BYTES", 1 if "memory" in how else ordering.DEALT_BYTES):
+        output, [records] = run(rows, batch_size)
     assert sorted(records, key=lambda record: record["id"]) == list(by_plain_python(rows))
     assert output.tally.read == len(rows)
 

@@ -16,7 +16,8 @@ SERVER_KEYS = {"FEEDPORT_SECRET_KEY": "s" * 50, "FEEDPORT_ENCRYPTION_KEYS": "e" 
 class Feedport(Folders):
     def __init__(self, home):
         super().__init__(home)
-        self.env = os.environ | {"FEEDPORT_HOME": str(home), "DJANGO_SETTINGS_MODULE": "portal.settings"}
+        self.env = os.environ | {"FEEDPORT_HOME": str(home)}
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
 
     def use_servers(self, database_url, redis_url=""):
         self.env |= {"DATABASE_URL": database_url, "REDIS_URL": redis_url, **SERVER_KEYS}

@@ -151,7 +151,7 @@ class Postgres:
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(*, durable=False):
     initdb, server = Path(program("initdb")), Postgres(free_port())
     # PostgreSQL refuses to run as root, and its user cannot enter pytest's folders.
     user = {"user": "nobody"} if os.geteuid() == 0 else {}
@@ -160,7 +160,8 @@ def postgres_server():
             shutil.chown(folder, "nobody")
         quiet = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **user}
         subprocess.run([initdb, "-D", "data", "-U", "feedport", "-A", "trust", "-E", "UTF8", "-N"], check=True, **quiet)
-        command = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", "", "-F"]
+        command = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", ""]
+        command += [] if durable else ["-F"]
         with running(command, signal.SIGQUIT, **quiet):
             wait_for(lambda: psycopg.connect(server.url()).close() or True)
             yield server

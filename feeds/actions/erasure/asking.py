@@ -52,10 +52,11 @@ def erase_person(actor: Actor, customer: Customer, identifiers: Sequence[str], r
 
 
 def erased_people(customer: Customer) -> "Erased | None":
+    if not (listed := list(Erasure.objects.filter(customer=customer).values_list("salt", "digests"))):
+        return None
     from feeds.engine.people import Erased
 
-    listed = list(Erasure.objects.filter(customer=customer).values_list("salt", "digests"))
-    return Erased(decrypt(listed[0][0]), tuple(one for _, digests in listed for one in digests)) if listed else None
+    return Erased(decrypt(listed[0][0]), tuple(one for _, digests in listed for one in digests))
 
 
 def _check(identifiers: Sequence[str], reference: str) -> None:

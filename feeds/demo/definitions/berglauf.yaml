@@ -21,6 +21,7 @@ connections:
       sales:
         run_at: "05:00"
         due_at: "08:00"
+        look_back_days: 0   # or the failed day would mend itself before anyone could click
         documents:
           - type: sales
             source: order-lines
