@@ -1,17 +1,10 @@
 """Steps that need Django, run in a process with a Feedport's environment. Each prints its result as JSON."""
 
 import json
-import os
 import re
 import sys
 import time
 from datetime import date, timedelta
-
-# ruff: noqa: E402
-import django
-
-os.environ["DJANGO_SETTINGS_MODULE"] = "portal.settings"
-django.setup()
 
 from django.db import connection, models, transaction
 from django.test import Client
@@ -77,9 +70,8 @@ def copy_back(days):
             columns = {field.column: _copy_of(field, back, span, yesterday, copied) for field in model._meta.fields}
             names, table = ", ".join(f'"{name}"' for name in columns), model._meta.db_table
             with connection.cursor() as cursor:
-                cursor.execute(
-                    f"insert into {table} ({names}) select {', '.join(columns.values())} from {table} where id <= {span}"
-                )
+                values = ", ".join(columns.values())
+                cursor.execute(f"insert into {table} ({names}) select {values} from {table} where id <= {span}")
     Delivery.objects.filter(pk__in=[span * back + 1 + back % 7 for back in range(1, days, 9)]).update(
         status="failed", settled_at=None
     )

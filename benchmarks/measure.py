@@ -13,8 +13,6 @@ from statistics import median
 
 import httpx
 
-# It makes sure that nothing here can reach a real service.
-import tests.settings  # noqa: F401
 from tests.support.command import Feedport
 from tests.support.servers import free_port, is_listening, wait_for
 
@@ -107,9 +105,8 @@ def peer(script, *arguments):
 def inside(feedport, step, *arguments):
     """Run a function of `inside.py` in a Feedport."""
     command = [sys.executable, "-m", "benchmarks.inside", step, json.dumps(arguments)]
-    return json.loads(
-        subprocess.run(command, env=feedport.env, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout
-    )
+    env = feedport.env | {"DJANGO_SETTINGS_MODULE": "portal.settings"}
+    return json.loads(subprocess.check_output(command, env=env, cwd=HERE.parent))
 
 
 @contextmanager
