@@ -198,7 +198,7 @@ def test_a_schema_that_holds_itself_many_times_over_stays_bounded(staff):
     schema = {"type": "object", "required": list(branches), "properties": branches | {"code": {"type": "string"}}}
     draft = staff.draft("custom", "code\nA\n", offer="schema", schema=as_file("tree.json", schema))
     assert len(list(Draft.objects.get().sketch.documents[0].walk())) < 3000
-    assert "branch0.code" in words(staff.open(f"{draft}search/?words=code"))
+    assert "branch9.code" in words(staff.open(f"{draft}search/?words=code"))
 
 
 def test_a_findings_link_brings_a_hidden_field_into_view(staff):
