@@ -57,4 +57,5 @@ def count_join(actor: Actor, customer: Customer, chain: Chain) -> list[Effect]:
 
 
 def save_join(actor: Actor, customer: Customer, name: str, chain: Chain) -> Source:
-    return configure.save_source(actor, customer, name, Query.parse({"kind": "query", "sql": chain.sql}))
+    settings = {"kind": "query", "sql": chain.sql, "lookups": [join.source for join in chain.joins if join.is_lookup]}
+    return configure.save_source(actor, customer, name, Query.parse(settings))

@@ -10,7 +10,7 @@ from feeds.actions.actor import Actor, Right
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.models import Customer, Source
-from feeds.sources.query.joins import Chain, Join, Place, propose_pair
+from feeds.sources.query.joins import Chain, Join, Place, propose_pair, refers_to
 from feeds.views.access import page
 from feeds.views.forms import show_error
 from feeds.views.onboarding.source_form import NameForm
@@ -18,6 +18,7 @@ from feeds.views.onboarding.sources import connection_of, source_frame, to_sourc
 
 MAX_JOINS = 8
 PAIRS = 2
+MATCHES = {"one": "One, as a line has one product", "many": "Several, as an order has lines"}
 UNMATCHED = {"keep": "Keep it, with the new columns empty", "drop": "Leave it out"}
 
 
@@ -78,9 +79,11 @@ class JoinForm(forms.Form):
             pairs += [(left, right)] if left and right else []
         key = f"{step['name']}-unmatched"
         keeps = self._choice(key, "If a row has no match", UNMATCHED, "keep") == "keep"
-        step["unmatched"] = self[key]
+        matches, has_many = f"{step['name']}-matches", any(refers_to(right, left) for left, right in pairs)
+        is_lookup = self._choice(matches, "A row can match", MATCHES, "many" if has_many else "one") == "one"
+        step["options"] = [self[matches], self[key]]
         is_half_done = len(pairs) < sum(pair["is_begun"] for pair in step["pairs"])
-        return Join(step["name"], [] if is_half_done else pairs, keeps)
+        return Join(step["name"], [] if is_half_done else pairs, keeps, is_lookup)
 
 
 @page(Right.CONFIGURE)

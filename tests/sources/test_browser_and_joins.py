@@ -50,6 +50,7 @@ def test_the_report_tells_lines_from_multiplied_and_dropped_rows(stocked, sign_i
 def test_a_saved_join_gives_the_rows_that_were_counted(stocked, sign_in):
     address = reverse("new_join", args=[stocked.customer.pk], query=CHOICES | BY_SIZE)
     assert sign_in("staff").post(address, {"name": "sold"}).status_code == 302
+    assert Source.objects.get(name="sold").declared["lookups"] == ["products"]
     assert read(Source.objects.get(name="sold").declared, ["id", "note", "lines_note", "name"], others=FILES) == [
         (1, "a", "x", "Small mug"),
         (1, "a", None, "Cup"),

@@ -7,6 +7,7 @@ import pytest
 
 from feeds.base.errors import Failure, Invalid
 from feeds.engine import sandbox
+from feeds.sources.query import execution
 from tests.support.reading import read, session_of
 from tests.support.shop import DAY, definition
 
@@ -211,3 +212,19 @@ def test_it_is_stopped_when_it_needs_too_much_memory(home, monkeypatch):
     doubling = "with recursive t(n, s) as (select 1, 'x' union all select n + 1, s || s from t where n < 28)"
     with pytest.raises(Failure, match="needs over"):
         read({"kind": "query", "sql": f"{doubling} select max(length(s)) as n from t"}, ["n"])
+
+
+@pytest.mark.parametrize("batch_rows", [1, 1000])
+def test_a_product_listed_twice_rejects_the_orders_that_hold_it(shop, monkeypatch, batch_rows):
+    monkeypatch.setattr(execution, "BATCH_ROWS", batch_rows)
+    guarded = {"orders": {"kind": "query", "sql": JOIN, "lookups": ["products"]}}
+    stock(shop, products=PRODUCTS + "20,B,Cup,0.10\n30,C,Jug,9\n", sources=guarded, allow_rejects="50%")
+    [problem] = problems(shop.export())
+    assert problem.startswith("products.csv, row 5: the record has more than one match in products")
+    assert problem.endswith("also products.csv, row 3")
+    assert quantities(shop) == {"2": [2]}
+
+
+def test_lookups_that_cannot_be_checked_stop_the_run(shop):
+    stock(shop, sources={"orders": {"kind": "query", "sql": JOIN + " order by sku", "lookups": ["products"]}})
+    assert "`lookups` cannot check 'products'" in shop.export().message

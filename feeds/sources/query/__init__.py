@@ -22,6 +22,9 @@ class Query(Source):
         description="One SELECT in DuckDB's SQL, in which each of the customer's other sources is a table.",
         json_schema_extra={"multiline": True},
     )
+    lookups: list[str] = Field(
+        [], description="Joined sources in which a row may have only one match. A second one rejects its record."
+    )
     timeout: Duration = Field("30m", description="How long one read may take.")
 
     def open(self, session: Session) -> "QueryReader":

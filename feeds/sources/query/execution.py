@@ -20,6 +20,7 @@ from feeds.engine.sandbox import MEMORY_LIMIT, locked_connection, reason
 from feeds.sources.base import Session
 from feeds.sources.query.faults import Carrier
 from feeds.sources.query.inputs import Input
+from feeds.sources.query.lookups import Lookups
 from feeds.sources.query.syntax import Select, written_out
 from feeds.sources.query.tracing import Trace, place_column
 from feeds.sources.typed import Raw, find_columns
@@ -65,7 +66,10 @@ class Execution(ExitStack):
                 self._trace.tables, lead = [], None
             carrier = Carrier(self._connection, self._trace, self._inputs, self._request.columns)
             sql = self._trace.sql(carrier.faulty) if self._trace.tables else written_out(self._select.tree)
-            hidden = [*carrier.columns, *([] if lead is None else [place_column(lead)])]
+            lookups = Lookups(self._source.lookups, self._trace, self._inputs)
+            hidden = dict.fromkeys(
+                [*carrier.columns, *lookups.columns, *([] if lead is None else [place_column(lead)])]
+            )
             listed = ", ".join([*values, *hidden] or ["1"])
             with self._time_limit():
                 reader = self._connection.sql(f"select {listed} from ({sql}) result({aliases})").to_arrow_reader(
@@ -75,7 +79,7 @@ class Execution(ExitStack):
                 for rows in reader:
                     files, numbers = self._origins(rows, lead, count)
                     columns = dict(zip(places, rows.columns, strict=False))
-                    yield Raw(columns, numbers, carrier.carried_by(rows)), files
+                    yield Raw(columns, numbers, carrier.carried_by(rows) + lookups.second_matches(rows)), files
                     count += len(rows)
             yield carrier.left_behind(dict(zip(places, reader.schema.types, strict=False)))
 

@@ -30,7 +30,8 @@ class Join:
     source: str
     # Each pair is a column of an earlier source, and the column of this one that must equal it.
     pairs: Sequence[tuple[Place, Place]]
-    keeps_unmatched: bool = True
+    keeps_unmatched: bool
+    is_lookup: bool  # a row may have only one match
 
 
 @dataclass(frozen=True)
@@ -142,13 +143,16 @@ def propose_pair(earlier: Sequence[Place], added: Sequence[Place]) -> tuple[Plac
 
 
 def _likeness(left: Place, right: Place) -> int:
-    names = [_words(place.column) for place in (left, right)]
-    things = [_words(place.source).removesuffix("s") for place in (left, right)]
-    for thing, own, other in zip(things, names, reversed(names), strict=True):
-        subject = next((other.removesuffix(word) for word in KEY_WORDS if other.endswith(word)), "")
-        if subject and thing.endswith(subject) and own in (other, other.removeprefix(subject)):
-            return 2  # orders.id or orders.order_id, and lines.order_id
-    return int(names[0] == names[1] != "id")
+    if refers_to(left, right) or refers_to(right, left):
+        return 2
+    return int(_words(left.column) == _words(right.column) != "id")
+
+
+def refers_to(reference: Place, key: Place) -> bool:
+    """As lines.order_id does to orders.id, or to orders.order_id."""
+    name, thing = _words(reference.column), _words(key.source).removesuffix("s")
+    subject = next((name.removesuffix(word) for word in KEY_WORDS if name.endswith(word)), "")
+    return bool(subject) and thing.endswith(subject) and _words(key.column) in (name, name.removeprefix(subject))
 
 
 def _words(name: str) -> str:

@@ -58,6 +58,11 @@ class Trace:
             yield from self._joined(place["left"], optional or kind in ("RIGHT", "FULL"))
             yield from self._joined(place["right"], optional or kind in ("LEFT", "FULL"))
 
+    @property
+    def is_in_source_order(self) -> bool:
+        places = [part for part in parts_of(self._select.node.get("from_table")) if part.get("type") == "JOIN"]
+        return len(self.tables) == len(places) + 1 and not (self.is_grouped or self._select.orders)
+
     def follows(self, source: str) -> bool:
         """Whether each row of a source bears only on the result rows that name it."""
         traced = sum(part.table.source == source for part in self.tables)
