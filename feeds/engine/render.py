@@ -68,8 +68,8 @@ class Rendering:
 
     def _reject(self, position: int, fault: Fault) -> None:
         path = fault.field or self._plan.field_by_column.get(column_key(fault.column or ""), "")
-        origin = (fault.file, fault.row) if fault.file else self._origin(position)
-        problem = Problem(path, fault.cause, *origin, fault.column, shorten(fault.value))
+        file, row = (fault.file, fault.row) if fault.file else self._origin(position)
+        problem = Problem(path, fault.cause, file, row, fault.column, shorten(fault.value))
         self.problems.setdefault(int(self.records.owners[position]), []).append(problem)
 
     def _reject_members(self, groups: Groups, faults: Faults, path: str) -> None:
