@@ -33,7 +33,8 @@ def components() -> Json:
         "Destination": list(DESTINATIONS.items()),
         "Route": sorted(routes, key=lambda pair: (pair[0], pair[1].__module__)),
     }
-    declared = [Definition, ConnectionSettings, FeedSettings, *(one for kinds in families.values() for _, one in kinds)]
+    declared: list[type[Settings]] = [Definition, ConnectionSettings, FeedSettings]
+    declared += [one for kinds in families.values() for _, one in kinds]
     refs, found = models_json_schema([(one, "validation") for one in declared], ref_template=PLACE + "{model}")
     schemas: Json = found["$defs"]
     for family, kinds in families.items():

@@ -63,10 +63,10 @@ class Identities:
         self.fields: dict[str, bool] = {}
         for path, node in mapping.walk():
             reads_id = any(column_key(column) in self._id_columns for column in columns_of(node))
-            steps = path.replace("[]", "").split(".")
-            is_named = not mapping.person and (_is_id_name(steps[-1]) or _is_id_name("".join(steps[-2:])))
+            plain_path = path.replace("[]", "")
+            is_named = not mapping.person and is_id_field(plain_path)
             if columns_of(node) and (reads_id or is_named) and node.take not in ("count", "sum"):
-                self.fields[".".join(steps)] = node.plain_column is None
+                self.fields[plain_path] = node.plain_column is None
                 if not reads_id:
                     self.terms.append(Term(column=node.column, sql=node.sql, then=node.then))
 
@@ -115,6 +115,11 @@ def _addresses(values: pa.Array) -> pa.Array:
     if not pa.types.is_string(values.type):
         return pa.nulls(len(values))
     return pc.if_else(pc.match_substring(values, "@"), values, None)
+
+
+def is_id_field(path: str) -> bool:
+    steps = path.split(".")
+    return _is_id_name(steps[-1]) or _is_id_name("".join(steps[-2:]))
 
 
 def _is_id_name(name: str) -> bool:

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from feeds.base.settings import Json
 from feeds.engine.mapping import field_path
-from feeds.engine.people import Identities, normal_form
+from feeds.engine.people import Identities, is_id_field, normal_form
 from feeds.engine.plan import Plan
+from feeds.engine.rows import column_key
 
 HASHES = ("md5", "sha1", "sha256")  # those that an expression can use
 
@@ -18,7 +19,7 @@ HASHES = ("md5", "sha1", "sha256")  # those that an expression can use
 class PersonSearch:
     def __init__(self, plan: Plan, identifiers: Sequence[str]) -> None:
         identities = Identities(plan.mapping, plan.request.columns)
-        self._fields = identities.fields
+        self._mapping, self._fields = plan.mapping, identities.fields
         normal = normal_form(pa.array(identifiers)).to_pylist()
         self._addresses = _with_hashes(one for one in (*normal, *identifiers) if "@" in one)
         self._ids = _with_hashes(one for one in normal if "@" not in one)
@@ -30,7 +31,7 @@ class PersonSearch:
         # Such as `c-17850`, made by an expression.
         self._inside = re.compile("|".join(rf"(?<![^\W_]){re.escape(one)}(?![^\W_])" for one in self._ids) or "(?!)")
         # The mapping knows whose a record is, but does not write it down.
-        self.is_blind = bool(identities.terms and not identities.fields)
+        self.is_blind = bool(plan.mapping.fields and identities.terms and not identities.fields)
 
     def count(self, lines: Iterable[bytes]) -> int:
         return sum(self._is_theirs(line.decode()) for line in lines)
@@ -56,11 +57,17 @@ class PersonSearch:
     def _names_them(self, path: str, value: str) -> bool:
         if value.strip().lower() in self._addresses:
             return True
-        if path not in self._fields:
+        if not self._holds_ids(path):
             return False
-        if self._fields[path]:
+        if self._fields.get(path):
             return bool(self._inside.search(value))
         return re.sub(r"^(\d+)\.0+$", r"\1", value.strip()) in self._ids
+
+    def _holds_ids(self, path: str) -> bool:
+        if self._mapping.fields:
+            return path in self._fields
+        # Without a mapping, each field has its column's name.
+        return column_key(path) in map(column_key, self._mapping.person) if self._mapping.person else is_id_field(path)
 
 
 def _with_hashes(identifiers: Iterable[str]) -> set[str]:

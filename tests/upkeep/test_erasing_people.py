@@ -97,6 +97,26 @@ def test_a_column_that_is_named_later_counts_for_earlier_runs_too(shop, sign_in)
     assert [trace.run for trace in erase(shop, "17").traces.all()] == [run]
 
 
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("orders/a.jsonl", '{"order_id": "1", "customer": {"id": 17}}\n{"order_id": "17", "customer": {"id": 2}}\n'),
+        ("orders/a.csv", "order_id,customer_id\n1,17\n17,2\n"),
+    ],
+)
+def test_a_person_is_found_in_records_that_have_no_mapping(shop, name, rows):
+    shop.write(rows, name)
+    feeds = {"sales": {"window": "all", "documents": [{"type": "sales", "source": "orders", "schema": {}}]}}
+    shop.apply(definition(source={"columns": {}}, connection={"feeds": feeds}))
+    shop.export()
+
+    erasure = erase(shop, "17")
+    shop.export()
+
+    assert [trace.records for trace in erasure.traces.all()] == [1]
+    assert sent(shop) == ["17"]
+
+
 def test_an_address_is_found_by_its_hash(shop):
     define(shop, FIELDS | {"contact": {"column": "email", "then": "email_sha256"}})
     run = shop.export()

@@ -115,6 +115,7 @@ class Coverage:
     feed: Feed
     type: str
     id_columns: list[str]
+    is_mapped: bool
 
 
 def coverage(customer: Customer) -> Iterator[Coverage]:
@@ -127,4 +128,4 @@ def coverage(customer: Customer) -> Iterator[Coverage]:
         if version := feed.version or feed.latest:
             for document in version.frozen.content.documents:
                 terms = Identities(document, Plan(document, {}, customer.zone).request.columns).terms
-                yield Coverage(feed, document.type, list(dict.fromkeys(map(label, terms))))
+                yield Coverage(feed, document.type, list(dict.fromkeys(map(label, terms))), bool(document.fields))
