@@ -10,7 +10,7 @@ import tempfile
 import time
 import urllib.request
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -162,6 +162,14 @@ def postgres_server(*, durable=False):
         subprocess.run([initdb, "-D", "data", "-U", "feedport", "-A", "trust", "-E", "UTF8", "-N"], check=True, **quiet)
         command = [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", ""]
         command += [] if durable else ["-F"]
-        with running(command, signal.SIGQUIT, **quiet):
-            wait_for(lambda: psycopg.connect(server.url()).close() or True)
+        with ExitStack() as process:
+
+            def restart():
+                """As after a crash: no connection is warned, and nothing is written first."""
+                process.close()
+                process.enter_context(running(command, signal.SIGQUIT, **quiet))
+                wait_for(lambda: psycopg.connect(server.url()).close() or True)
+
+            server.restart = restart
+            restart()
             yield server
