@@ -54,25 +54,18 @@ def without_absent(fields: Json) -> Json:
 
 # Shopify writes an order's own facts on its first line only, and does not spread discount codes over the lines.
 # Each line gets its share of the Subtotal. Rounding the running total makes the shares add up to the cent.
+# It is one SELECT whose windows keep to one order, so that an unreadable value spoils only its own.
 SHOPIFY_LINES = """\
-with lines as (
-  select *, row_number() over () as line_number,
-    "Lineitem quantity" * "Lineitem price" - {discount} as listed
-  from "{source}"
-), orders as (
-  select *, min("Created at") over whole as placed, max("Cancelled at") over whole as cancelled,{carried}
-    max("Subtotal") over whole as charged, sum(listed) over whole as all_listed,
-    sum(listed) over (partition by "Name" order by line_number) as so_far
-  from lines window whole as (partition by "Name")
-), shares as (
-  select *, if(so_far = all_listed, charged, round(charged * so_far / all_listed, 2)::decimal(18, 2)) as charged_so_far
-  from orders
-)
-select "Name" as order_name, placed, cancelled,{kept}
+select "Name" as order_name, min("Created at") over whole as placed, max("Cancelled at") over whole as cancelled,{more}
   "Lineitem name" as product, "Lineitem sku" as sku, "Lineitem quantity" as quantity,
+  "Lineitem quantity" * "Lineitem price" - {discount} as listed,
+  sum(listed) over whole as all_listed, sum(listed) over (partition by "Name" order by rowid) as so_far,
+  max("Subtotal") over whole as charged,
   if(listed is null or charged = all_listed or all_listed = 0, listed,
-    charged_so_far - lag(charged_so_far, 1, 0) over (partition by "Name" order by line_number)) as line_total
-from shares order by line_number
+    if(so_far = all_listed, charged, round(charged * so_far / all_listed, 2)::decimal(18, 2))
+    - if(so_far - listed = all_listed, charged, round(charged * (so_far - listed) / all_listed, 2)::decimal(18, 2))
+  ) as line_total
+from "{source}" window whole as (partition by "Name")
 """
 SHOPIFY_ORDER_FACTS = {
     "Email": "buyer",
@@ -88,8 +81,8 @@ def _shopify(source: str, columns: Columns) -> OrderLines:
     sql = SHOPIFY_LINES.format(
         source=source,
         discount='coalesce("Lineitem discount", 0)' if "Lineitem discount" in columns else "0",
-        carried="".join(f'\n    max("{column}") over whole as {name},' for column, name in facts.items()),
-        kept="".join(f" {name}," for name in [*facts.values(), *(['"Vendor" as vendor'] if has_vendor else [])]),
+        more="".join(f'\n  max("{column}") over whole as {name},' for column, name in facts.items())
+        + ' "Vendor" as vendor,' * has_vendor,
     )
     types = {"Name": "text", "Created at": "datetime", "Lineitem quantity": "integer", "Lineitem sku": "text"}
     money = [name for name in ("Lineitem price", "Lineitem discount", "Subtotal") if name in columns]

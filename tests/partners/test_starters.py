@@ -1,3 +1,4 @@
+from datetime import date
 from decimal import Decimal
 from hashlib import sha256
 
@@ -152,3 +153,18 @@ def test_plain_sheets(started, partner, content, expected):
 def test_magentos_order_grid_has_no_lines_so_nothing_is_offered_for_it():
     grid = ["ID", "Purchase Point", "Purchase Date", "Grand Total (Purchased)", "Status", "Customer Email", "Subtotal"]
     assert not PARTNERS["eram"].starters_for(grid) and not PARTNERS["lexer"].starters_for(grid)
+
+
+@pytest.mark.parametrize(
+    "spoilt", [("Cup,5.00,C,,Oak,web", "Cup,five,C,,Oak,web"), ("GBP,5.00", "GBP,n/a")], ids=["price", "subtotal"]
+)
+def test_an_unreadable_shopify_value_fails_only_its_own_day(started, shop, spoilt):
+    assert [sale["order_id"] for sale in started("eram", SHOPIFY.replace(*spoilt))] == ["#1003", "#1001", "#1000"]
+
+    run = shop.export(date(2024, 6, 12), feed="p/sales")
+    assert run.status == "failed" and "orders.csv, row 9" in run.message
+
+
+def test_an_unreadable_shopify_line_rejects_its_whole_order(started):
+    with pytest.raises(AssertionError, match=r"1 of 3 sales records were rejected.*row 3.*ten"):
+        started("eram", SHOPIFY.replace("Bowl,10.00", "Bowl,ten"))

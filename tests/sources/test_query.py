@@ -7,8 +7,9 @@ import pytest
 
 from feeds.base.errors import Failure, Invalid
 from feeds.engine import sandbox
+from feeds.engine.rows import Request
 from feeds.sources.query import execution
-from tests.support.reading import read, session_of
+from tests.support.reading import LONDON, read, session_of
 from tests.support.shop import DAY, definition
 
 NEXT_DAY = date(2024, 6, 14)
@@ -228,3 +229,30 @@ def test_a_product_listed_twice_rejects_the_orders_that_hold_it(shop, monkeypatc
 def test_lookups_that_cannot_be_checked_stop_the_run(shop):
     stock(shop, sources={"orders": {"kind": "query", "sql": JOIN + " order by sku", "lookups": ["products"]}})
     assert "`lookups` cannot check 'products'" in shop.export().message
+
+
+SHARES = """select "order", "at", sku, name, price, sum(quantity) over (partition by {}) as quantity
+    from heads join lines using ("order") join products using (product)"""
+
+
+def test_a_fault_in_a_window_rejects_every_record_of_its_partition_and_no_other(shop):
+    lines = "order,product,quantity\n1,10,1\n2,20,2\n3,20,four\n"
+    stock(shop, SHARES.format("sku"), lines=lines, allow_rejects="50%")
+    run = shop.export(DAY)
+    assert quantities(shop) == {"1": [1]} and problems(run)[0].startswith("lines.csv, row 4: quantity is not")
+
+
+@pytest.mark.parametrize(("keys", "line"), [("quantity", "3,20,four"), ("sku", "3,twenty,4"), ("sku || ''", "3,20,x")])
+def test_a_fault_whose_partition_cannot_be_told_stops_the_run(shop, keys, line):
+    stock(shop, SHARES.format(keys), lines=LINES.replace("3,20,4", line))
+    assert "no telling which records" in shop.export(DAY).message
+
+
+def test_a_query_that_cannot_be_traced_runs_once_for_all_who_read_it(shop):
+    stock(shop)
+    with session_of(**INPUTS, kept={"kind": "query", "sql": "select distinct sku, name from products"}) as session:
+        reader = session.reader("kept")
+        skus = [sku for batch in reader(Request(("SKU",), LONDON)) for sku in batch["sku"].to_pylist()]
+        shop.write(PRODUCTS.replace("Mug", "Changed"), "products.csv")
+        names = [name for batch in reader(Request(("name",), LONDON)) for name in batch["name"].to_pylist()]
+    assert sorted(zip(skus, names, strict=True)) == [("A", "Mug"), ("B", "Cup"), ("C", "Jug")]

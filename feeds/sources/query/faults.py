@@ -1,8 +1,9 @@
 """Sees to it that no value that an input could not read vanishes in a query.
 
 A faulty row takes its faults into each row of the result that it is part of, whatever the WHERE says of its
-unreadable values. If one of those decides what it joins, it comes as a row of its own. Where the query cannot be
-traced, there is no telling which rows it would have changed, and the run stops.
+unreadable values, and into the other rows of its window functions' partitions. If one of those values decides what it
+joins, it comes as a row of its own. Where the query cannot be traced, there is no telling which rows it would have
+changed, and the run stops.
 """
 
 from collections.abc import Mapping, Sequence
@@ -36,7 +37,7 @@ class Carrier:
     def _prepare(self, loaded: Input, wanted: set[str]) -> None:
         if not loaded.faults:
             return
-        if not self._trace.follows(loaded.source):
+        if not self._trace.follows(loaded.source) or self._has_unknown_partition(loaded):
             raise loaded.failure(
                 "The query works across rows, so there is no telling which records this would change.",
                 "Mend the value, or leave its row out in a query source of its own.",
@@ -56,8 +57,18 @@ class Carrier:
                     self._unjoined[source].add(place)
         loaded.faults = kept
         places = {"place": pa.array(list(loaded.faults), pa.int64()), "unjudged": pa.array(unjudged, pa.bool_())}
+        places["spreads"] = pa.array([any(fault.spreads for fault in faults) for faults in kept.values()], pa.bool_())
         self._connection.register("arriving rows", ArrowStream(pa.table(places)))
         self._connection.execute(f'create table {fault_table(loaded.source)} as from "arriving rows"').fetchall()
+
+    def _has_unknown_partition(self, loaded: Input) -> bool:
+        if not self._trace.has_windows:
+            return False
+        keys, matched_by = self._trace.partitioned_by(loaded.source), self._trace.matched_by(loaded.source)
+        return any(
+            _touches(faults, matched_by) or _touches([fault for fault in faults if fault.column], keys)
+            for faults in loaded.faults.values()
+        )
 
     def carried_by(self, rows: pa.RecordBatch) -> list[tuple[int, Fault]]:
         carried = []

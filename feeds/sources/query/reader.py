@@ -1,16 +1,24 @@
 """Gives a query's result as typed rows."""
 
-from collections.abc import Generator, Sequence
+import threading
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from feeds.engine.rows import FILE, Batches, Request
+import numpy as np
+import pyarrow as pa
+
+from feeds.engine.rows import FILE, Batches, Request, column_key
 from feeds.sources.base import Session
 from feeds.sources.query.execution import Execution
 from feeds.sources.query.syntax import parse_select
-from feeds.sources.typed import Raw, Typer
+from feeds.sources.query.tracing import Trace
+from feeds.sources.typed import Raw, Typer, find_columns
 
 if TYPE_CHECKING:
     from feeds.sources.query import Query
@@ -23,6 +31,9 @@ class QueryReader:
         self._source = source
         self._session = session
         self._select = parse_select(source.sql)
+        self._folder = Path(session.enter_context(TemporaryDirectory(dir=session.host.scratch)))
+        self._paths: dict[Request, Path] = {}
+        self._keeping = threading.Lock()
         # Opened now, since reading starts in other threads.
         for name in self._select.sources:
             session.reader(name)
@@ -40,10 +51,42 @@ class QueryReader:
 
     def __call__(self, request: Request) -> Batches:
         typer = Typer(self._source, request)
-        with self._execution(request) as execution:
-            for raw, files in execution.results():
+        with closing(self._results(request)) as results:
+            for raw, files in results:
                 rows = typer.typed(raw, None, self.raw_rows)
                 yield rows.set_column(rows.schema.get_field_index(FILE), FILE, files)
+
+    def _results(self, request: Request) -> Generator[tuple[Raw, pa.Array], None, None]:
+        if not self._can_keep:
+            with self._execution(request) as execution:
+                yield from execution.results()
+            return
+        find_columns(request.columns, self.names, "The query")
+        count = 0
+        with pa.OSFile(str(self._kept(request))) as file:
+            for rows in pa.ipc.open_stream(file):
+                columns = {name: rows[column_key(name)] for name in request.columns}
+                yield Raw(columns, np.arange(count + 1, count + 1 + len(rows))), pa.nulls(len(rows), pa.string())
+                count += len(rows)
+
+    @cached_property
+    def _can_keep(self) -> bool:
+        """A query that cannot be traced carries no faults and passes no window on, so one result serves all."""
+        if Trace(self._select, self._input_names).tables:
+            return False
+        reads_all = all(map(self._select.uses_unnamed_columns, self._select.sources)) or not self._select.plain_stars
+        return reads_all and len(set(map(column_key, self.names))) == len(self.names)
+
+    def _kept(self, request: Request) -> Path:
+        """The whole result on disk. The query's memory is free again before its rows are mapped."""
+        whole = Request(tuple(self.names), request.zone, request.window)
+        with self._keeping:
+            if whole not in self._paths:
+                path = self._folder / f"{len(self._paths)}.arrow"
+                with self._execution(whole) as execution, closing(execution.results()) as results:
+                    _write(path, (raw for raw, _ in results))
+                self._paths[whole] = path
+            return self._paths[whole]
 
     def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
         with self._execution(Request(tuple(columns), UTC)) as execution, closing(execution.results()) as results:
@@ -51,3 +94,11 @@ class QueryReader:
 
     def _execution(self, request: Request) -> Execution:
         return Execution(self._source, self._session, self._select, self._input_names, request)
+
+
+def _write(path: Path, results: Iterator[Raw]) -> None:
+    batches = (pa.record_batch({column_key(name): values for name, values in raw.columns.items()}) for raw in results)
+    first = next(batches)
+    with pa.ipc.new_stream(str(path), first.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as file:
+        for rows in chain([first], batches):
+            file.write(rows)

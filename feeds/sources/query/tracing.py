@@ -24,7 +24,7 @@ def fault_column(position: int) -> str:
 
 
 def fault_table(source: str) -> str:
-    """Holds the rowid of each faulty row of a source, and whether the query's WHERE cannot judge it."""
+    """Holds each faulty row's rowid, whether the query's WHERE cannot judge it, and whether its fault spreads."""
     return quoted(f"faults of {source}")
 
 
@@ -45,10 +45,28 @@ class Trace:
         joined = list(self._joined(node["from_table"], False)) if is_traceable else []
         self.tables = [part for part in joined if "rowid" not in self._keys[part.table.source]]
         self.is_grouped = bool(node.get("group_sets")) or node.get("aggregate_handling") == "FORCE_AGGREGATES"
-        # With these, a row can change results that it is no part of.
-        self._spreads = bool(modifiers - {"ORDER_MODIFIER"} or node.get("having") or node.get("qualify")) or any(
-            part.get("class") == "WINDOW" or part.get("ref_type") in ("POSITIONAL", "ASOF", "NEAREST")
-            for part in parts_of(node)
+        self._partitions = [part["partitions"] for part in parts_of(node) if part.get("class") == "WINDOW"]
+        # With these, there is no telling which results a row can change.
+        self._spreads = (
+            bool(modifiers - {"ORDER_MODIFIER"} or node.get("having") or node.get("qualify"))
+            or any(part.get("ref_type") in ("POSITIONAL", "ASOF", "NEAREST") for part in parts_of(node))
+            or (self.has_windows and not self._has_plain_partitions())
+        )
+
+    @property
+    def has_windows(self) -> bool:
+        return bool(self._partitions)
+
+    def _has_plain_partitions(self) -> bool:
+        """Whether each window function keeps to the rows that have the same values in some of the inputs' columns."""
+        node = self._select.node
+        if self.is_grouped or sum("select_list" in part for part in parts_of(node)) > 1:
+            return False
+        aliases = {column_key(item.get("alias", "")) for item in node.get("select_list", [])}
+        return all(self._partitions) and all(
+            key["class"] == "COLUMN_REF" and column_key(key["column_names"][0]) not in aliases
+            for keys in self._partitions
+            for key in keys
         )
 
     def _joined(self, place: Json, optional: bool) -> Iterator[Joined]:
@@ -64,7 +82,7 @@ class Trace:
         return len(self.tables) == len(places) + 1 and not (self.is_grouped or self._select.orders)
 
     def follows(self, source: str) -> bool:
-        """Whether each row of a source bears only on the result rows that name it."""
+        """Whether each row of a source bears only on the result rows that name it, and on their partitions."""
         traced = sum(part.table.source == source for part in self.tables)
         return not self._spreads and traced == self._select.sources[source]
 
@@ -83,7 +101,7 @@ class Trace:
         for part in self.tables:
             source = part.table.source
             found = [key for name in columns if (key := self.passed_on(name, part.table))]
-            alone = self.follows(source) and self._select.sources[source] == 1
+            alone = self.follows(source) and not self.has_windows and self._select.sources[source] == 1
             # Leaving rows out would change the rowid of others.
             alone &= "rowid" not in self._select.named_columns(source, self._select.node)
             if len(found) == len(columns) and alone and not part.optional and not self.is_grouped:
@@ -92,6 +110,9 @@ class Trace:
 
     def filtered_by(self, source: str) -> set[str]:
         return self._select.named_columns(source, self._select.node.get("where_clause"))
+
+    def partitioned_by(self, source: str) -> set[str]:
+        return self._select.named_columns(source, self._partitions)
 
     def matched_by(self, source: str) -> set[str]:
         """The columns that decide how many rows of the result a row gives."""
@@ -122,8 +143,7 @@ class Trace:
             row, faults = f"{quoted(part.table.alias)}.rowid", fault_table(part.table.source)
             added.append(f"{self._one(row)} as {place_column(position)}")
             if part.table.source in faulty:
-                faulty_row = f"case when {row} in (select place from {faults}) then {row} end"
-                added.append(f"{self._one(faulty_row)} as {fault_column(position)}")
+                added.append(f"{self._faulty_row(row, faults)} as {fault_column(position)}")
                 unjudged.append(f"{row} in (select place from {faults} where unjudged)")
         places = ", ".join(map(place_column, range(len(self.tables))))
         condition = " or ".join(["false", *unjudged])
@@ -144,6 +164,16 @@ class Trace:
             f"select * exclude (feedport_turn) from (select *, row_number() over () as feedport_turn "
             f"from ({written_out(tree)})) order by {places}, feedport_turn"
         )
+
+    def _faulty_row(self, row: str, faults: str) -> str:
+        """The row itself if it is faulty, or one in its partition that its values may have been worked out from."""
+        own = f"case when {row} in (select place from {faults}) then {row} end"
+        if not self.has_windows or self._spreads:
+            return self._one(own)
+        spreading = f"case when {row} in (select place from {faults} where spreads) then {row} end"
+        listed = {", ".join(".".join(map(quoted, key["column_names"])) for key in keys) for keys in self._partitions}
+        near = [f"min({spreading}) over (partition by {keys})" for keys in sorted(listed)]
+        return f"coalesce({', '.join([spreading, *near, own])})"
 
     def _one(self, value: str) -> str:
         return f"min({value})" if self.is_grouped else value
