@@ -25,6 +25,7 @@ class Bigquery:
         self.data = duckdb.connect()
         self.data.execute("set timezone = 'UTC'").fetchall()
         self.jobs, self.results, self.snapshots = {}, {}, []
+        self.with_row_policies = set()
 
     def answer(self, method, path, query, body):
         match method, path.removeprefix(f"/bigquery/v2/projects/{PROJECT}/").split("/"):
@@ -56,7 +57,10 @@ class Bigquery:
         for table in tree.find_all(exp.Table):
             assert (table.catalog or PROJECT, table.db or DATASET) == (PROJECT, DATASET)
             if version := table.args.get("version"):
-                self.snapshots.append(datetime.fromisoformat(version.find(exp.Literal).name))
+                if table.name in self.with_row_policies:
+                    raise PermissionError("Access Denied: only an administrator may use time travel on this table")
+                if not job["configuration"].get("dryRun"):
+                    self.snapshots.append(datetime.fromisoformat(version.find(exp.Literal).name))
             for part in ("catalog", "db", "version"):
                 table.set(part, None)
         for now in list(tree.find_all(exp.CurrentTimestamp)):
@@ -96,9 +100,10 @@ def bigquery_server():
                     200,
                     service.answer(self.command, parts.path, dict(parse_qsl(parts.query)), json.loads(body or "{}")),
                 )
-            except (LookupError, duckdb.Error, sqlglot.ParseError) as error:
-                status = 404 if isinstance(error, LookupError) else 400
-                answer = {"error": {"message": str(error), "errors": [{"reason": "invalid", "message": str(error)}]}}
+            except (LookupError, PermissionError, duckdb.Error, sqlglot.ParseError) as error:
+                status = 404 if isinstance(error, LookupError) else 403 if isinstance(error, PermissionError) else 400
+                reason = "accessDenied" if status == 403 else "invalid"
+                answer = {"error": {"message": str(error), "errors": [{"reason": reason, "message": str(error)}]}}
             self.send_response(status)
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())

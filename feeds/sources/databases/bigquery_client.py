@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import date, datetime
 from typing import Any
 
-from google.api_core.exceptions import BadRequest, Forbidden, NotFound
+from google.api_core.exceptions import BadRequest, Forbidden, GoogleAPICallError, NotFound
 from google.cloud import bigquery
 
 from feeds.base.addresses import QUIET_SECONDS
@@ -70,9 +70,21 @@ class BigqueryClient(Client):
 
     def relation(self, table: Table) -> str:
         name = self.quote(".".join(table.path))
-        if table.is_view:
-            return name
-        return f"(select * from {name} for system_time as of timestamp '{self._snapshot.isoformat(' ')}')"
+        as_it_was = f"select * from {name} for system_time as of timestamp '{self._snapshot.isoformat(' ')}'"
+        return name if table.is_view or not self._may_run(as_it_was) else f"({as_it_was})"
+
+    def _may_run(self, sql: str) -> bool:
+        """Only an administrator may look back in time in a table that has ever had a row-level access policy."""
+        with self._explained(CATALOGUE_SECONDS):
+            try:
+                self._start(sql, {}, dry_run=True)
+            except Forbidden as error:
+                if _first(error).get("reason") != "accessDenied":
+                    raise
+                return False
+            except BadRequest:  # such as for the filter that a partitioned table demands, which the real query has
+                pass
+        return True
 
     def describe(self, sql: str, table: Table | None) -> Layout:
         with self._explained(CATALOGUE_SECONDS):
@@ -121,10 +133,14 @@ class BigqueryClient(Client):
             except WaitedTooLong:
                 raise timed_out(seconds) from None
             except (BadRequest, Forbidden, NotFound) as error:
-                found = error.errors[0] if error.errors else {}
+                found = _first(error)
                 failure = refusal(found.get("message", error.message))
                 failure.retry = found.get("reason") in ("rateLimitExceeded", "quotaExceeded")
                 raise failure from None
+
+
+def _first(error: GoogleAPICallError) -> dict[str, str]:
+    return dict(error.errors[0]) if error.errors else {}
 
 
 def _type_of(value: Value) -> str:

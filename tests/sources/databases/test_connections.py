@@ -56,6 +56,13 @@ def test_bigquerys_tables_are_read_as_of_one_moment(database):
     assert database.server.snapshots == [NOW]
 
 
+@only("bigquery")
+def test_a_bigquery_table_with_row_policies_is_read_as_it_is_now(database):
+    database.create("guarded", {"id": "integer"}, [(1,)])
+    database.server.with_row_policies.add("guarded")
+    assert read(database.source("guarded"), ["id"]) == [(1,)]
+
+
 @only(*LIVE)
 def test_reads_may_overlap_or_be_given_up(database):
     database.create("t", {"id": "integer", "pad": "text"}, key="id")
