@@ -216,6 +216,25 @@ def test_today_is_never_served_in_part_and_one_click_answers_with_the_day_before
     assert "`answer_days_back: 2`" in partner.get(DAY + ONE_DAY * 2).text  # its clock is ahead of the shop's
 
 
+def test_a_fetch_before_the_hour_of_the_run_makes_nothing_and_staff_are_told_why(shop, pulled, clock):
+    partner = pulled(run_at="13:00")
+
+    assert partner.get(DAY).status_code == 503 and not Run.objects.exists()
+    with pytest.raises(Refused, match=r"before 13:00, until when rows may still arrive.*`answer_days_back: 1`"):
+        stages.go_live(COMMAND_LINE, partner.feed.connection, "the agency")
+
+    shop.write(orders(4))
+    clock.shift(timedelta(hours=1))
+    assert len(parse_lines(partner.get(DAY).body)) == 4
+    stages.go_live(COMMAND_LINE, partner.feed.connection, "the agency")
+
+
+def test_a_day_that_was_exported_ahead_of_the_schedule_is_served(shop, pulled, clock):
+    partner = pulled(run_at="13:00")
+    shop.export(feed=FEED)
+    assert partner.get(DAY).status_code == 200
+
+
 @pytest.mark.parametrize("date", [None, "2024-06-13", "20240631", "00010101", "２０２４０６１３"])
 def test_a_day_feed_needs_a_real_date(pulled, date):
     assert pulled().get(date).status_code == 400

@@ -1,8 +1,10 @@
 """Which day answers the date that a partner asks for."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
+from feeds.base.units import to_clock
+from feeds.engine.window import local_moment
 from feeds.models import Feed
 
 
@@ -13,6 +15,7 @@ class TooEarly:
     feed: Feed
     asked: date
     days_back: int  # what `answer_days_back` must be
+    is_before_the_run: bool = False  # the day has ended, but its rows have until `run_at` to arrive
 
     @property
     def remedy(self) -> str:
@@ -20,9 +23,12 @@ class TooEarly:
 
     @property
     def explanation(self) -> str:
+        remedy = f"{self.remedy} (`answer_days_back: {self.days_back}`)."
+        if not self.is_before_the_run:
+            return f"{self.feed.name} was asked for {self.asked} before that day was complete. {remedy}"
         return (
-            f"{self.feed.name} was asked for {self.asked} before that day was complete. "
-            f"{self.remedy} (`answer_days_back: {self.days_back}`)."
+            f"{self.feed.name} was asked for {self.asked} before {self.feed.schedule.run_at}, until when rows may "
+            f"still arrive. {remedy} Or, if they are all there by the time of the fetch, set `run_at` before it."
         )
 
 
@@ -30,9 +36,13 @@ def days_back(feed: Feed) -> int:
     return int(feed.declared.get("answer_days_back", 0))
 
 
-def too_early(feed: Feed, asked: date, today: date) -> TooEarly | None:
-    needed = (asked - today).days + 1 + feed.schedule.delay_days
-    return TooEarly(feed, asked, needed) if needed > days_back(feed) else None
+def too_early(feed: Feed, asked: date, at: datetime) -> TooEarly | None:
+    """A day is complete when the schedule would make it, and no sooner because somebody asks."""
+    zone = feed.customer.zone
+    today = at.astimezone(zone).date()
+    by_date = (asked - today).days + 1 + feed.schedule.delay_days
+    needed = by_date + (at < local_moment(today, to_clock(feed.schedule.run_at), zone))
+    return TooEarly(feed, asked, needed, by_date <= days_back(feed)) if needed > days_back(feed) else None
 
 
 def asks_too_early(feed: Feed) -> TooEarly | None:
@@ -41,5 +51,5 @@ def asks_too_early(feed: Feed) -> TooEarly | None:
         today = fetch.at.astimezone(feed.customer.zone).date()
         # A partner's clock can be one day ahead of the customer's. More is somebody's slip.
         if fetch.asked_date and (fetch.asked_date - today).days <= 1:
-            return too_early(feed, fetch.asked_date, today)
+            return too_early(feed, fetch.asked_date, fetch.at)
     return None

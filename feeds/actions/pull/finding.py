@@ -34,17 +34,18 @@ def find_file(actor: Actor, feed: Feed, asked: date | None) -> File:
         raise NotServed(503, "The connection is paused.", retry_after=LATER)
     if feed.window != "day":
         return _find(actor, feed, None, lambda: _snapshot(feed))
-    day = _day_for(feed, asked)
-    return _find(actor, feed, day, lambda: _servable(feed, feed.deliveries.filter(date=day).first()))
-
-
-def _day_for(feed: Feed, asked: date | None) -> date:
     if not asked:
         # A request with no date is for everything, and its answer would take the place of the whole table.
         raise NotServed(400, "This feed has a file for each day, and no date was asked for. Add ?date=YYYYMMDD.")
-    if early := too_early(feed, asked, feed.customer.today()):
+    day = asked - timedelta(days=days_back(feed))
+    # A day that has been made ahead of the schedule was said to be ready.
+    if (early := too_early(feed, asked, timezone.now())) and not _of_day(feed, day):
         raise NotServed(503, early.explanation, retry_after=LATER)
-    return asked - timedelta(days=days_back(feed))
+    return _find(actor, feed, day, lambda: _of_day(feed, day))
+
+
+def _of_day(feed: Feed, day: date) -> File | None:
+    return _servable(feed, feed.deliveries.filter(date=day).first())
 
 
 def _snapshot(feed: Feed) -> File | None:
