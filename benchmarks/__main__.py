@@ -11,8 +11,8 @@ PARTS = {
     "tenfold": "exports:tenfold",
     "year": "year:one_day_of_a_year",
     "validate": "exports:validate",
-    "workers": "workers:workers",
-    "pages": "pages:pages",
+    "warm": "workers:warm",
+    "portal": "pages:a_thousand_feeds",
     "preview": "pages:preview",
     "transfers": "transfers:transfers",
 }

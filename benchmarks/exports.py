@@ -72,7 +72,9 @@ def table_source(url, name):
 
 def digest(folder, shape):
     """The number of records, and a sum of their hashes. Peers keep no order within an order, so lists are sorted."""
-    files = [str(path) for path in folder.rglob("*.gz") if "_dlt" not in path.parent.name and "state" not in path.parts]
+    files = [
+        str(path) for path in folder.rglob("*.json*") if "_dlt" not in path.parent.name and "state" not in path.parts
+    ]
     values = ", ".join(
         f'list_sort("{name}")' if kind.endswith("[]") else f'"{name}"' for name, kind in shape.compared.items()
     )
@@ -164,7 +166,7 @@ def catalogue_shape():
         {},
         {"product_line": f"struct(internal_id text, product_groups {group_type}[])"},
         "boxalino",
-        {"window": "all", "naming": "{type}_{mode}_{time}.json.gz"},
+        {"window": "all"},
     )
 
 

@@ -42,6 +42,10 @@ def make_live_feeds(customers):
     Feed.objects.update(live_since=timezone.now() - timedelta(days=400))
 
 
+def count_delivered():
+    return Delivery.objects.filter(status="delivered").count()
+
+
 def idle_ticks(count):
     return [seconds_of(lambda: (tick(), chores.do_upkeep())) for _ in range(count)]
 
@@ -72,6 +76,7 @@ def copy_back(days):
             with connection.cursor() as cursor:
                 values = ", ".join(columns.values())
                 cursor.execute(f"insert into {table} ({names}) select {values} from {table} where id <= {span}")
+    Delivery.objects.filter(pk__gt=span).update(look_at=None)  # or they would all be due for a look at late data
     Delivery.objects.filter(pk__in=[span * back + 1 + back % 7 for back in range(1, days, 9)]).update(
         status="failed", settled_at=None
     )

@@ -12,12 +12,16 @@ SLOWEST_SHOWN = 6
 GIGABYTE_OF_ORDERS = 4.3 * ORDERS
 
 
-def pages(options):
+def a_thousand_feeds(options):
     for database, on_servers in (("PostgreSQL", True), ("SQLite", False)):
         with with_feeds_due(options, on_servers) as feedport:
-            deliver_all(feedport, options.count(CUSTOMERS) * shops.FEEDS_EACH)
+            seconds = deliver_all(feedport, options.count(CUSTOMERS) * shops.FEEDS_EACH)
+            delivered = inside(feedport, "count_delivered")
             inside(feedport, "copy_back", 365)
             inside(feedport, "analyze")
+            tick = median(inside(feedport, "idle_ticks", 21))
+            header = ["Delivered", "Seconds", "An idle tick after a year, ms"]
+            table(f"Feeds due at once, on {database}", header, [[f"{delivered:,}", round(seconds), round(tick * 1000)]])
             with portal(feedport) as client:
                 # Twice, since either web process may be the one that has not loaded a page yet.
                 urls = [url for url in inside(feedport, "addresses") if client.get(url).is_success and client.get(url)]

@@ -59,16 +59,17 @@ def cloud_storage(folder):
 @contextmanager
 def openssh(folder):
     with sftp.openssh_server(folder) as server:
-        # Any key pair will do for signing in, and this one is there.
-        server.authorize((folder / "ed25519.pub").read_text())
+        key = paramiko.RSAKey.generate(3072)
+        key.write_private_key_file(folder / "client")
+        server.authorize(f"ssh-rsa {key.get_base64()}")
         settings = server.destination(folder)
 
         def put(path):
             with paramiko.Transport(("127.0.0.1", server.port)) as transport:
-                transport.connect(username=settings["username"], pkey=paramiko.PKey.from_path(folder / "ed25519"))
+                transport.connect(username=settings["username"], pkey=key)
                 transport.open_sftp_client().put(path, str(folder / f"bare-{path.name}"))
 
-        yield settings, Keyring(ssh_key=(folder / "ed25519").read_text), lambda: put
+        yield settings, Keyring(ssh_key=(folder / "client").read_text), lambda: put
 
 
 def uploads(title, start, paths, options):

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from statistics import median
 
 import numpy as np
-import psycopg
 
-from benchmarks import data, shops
+from benchmarks import data
 from benchmarks.exports import Shape, define
 from benchmarks.measure import NO_TELEMETRY, fresh_feedport, inside, peer, scratch, table
 from tests.support.servers import postgres_server, redis_server
@@ -50,7 +49,7 @@ def deliver_all(feedport, count):
         return time.perf_counter() - start
 
 
-def workers(options):
+def warm(options):
     source = data.file_of(data.order_lines, SMALL_DAY_ORDERS, options.seed)
     with fresh_feedport() as feedport, scratch() as output:
         define(feedport, Shape(), source)
@@ -59,12 +58,3 @@ def workers(options):
         theirs = median(map(float, printed.split()[1:]))
     header = ["Feedport, ms", "dlt, ms", "Ratio"]
     table("A 3,000-row day in a warm process", header, [[round(ours * 1000), round(theirs * 1000), ours / theirs]])
-
-    count = options.count(CUSTOMERS) * shops.FEEDS_EACH
-    with with_feeds_due(options, on_servers=True) as feedport:
-        seconds = deliver_all(feedport, count)
-        with psycopg.connect(feedport.env["DATABASE_URL"]) as database:
-            [delivered] = database.execute("select count(*) from feeds_delivery where status = 'delivered'").fetchone()
-        tick = median(inside(feedport, "idle_ticks", 21))
-    rows = [[f"{delivered:,}", round(seconds), round(tick * 1000)]]
-    table(f"{count:,} feeds due at once, on PostgreSQL and Redis", ["Delivered", "Seconds", "An idle tick, ms"], rows)

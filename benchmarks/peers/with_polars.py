@@ -31,4 +31,7 @@ elif shape not in ("pageviews", "wide"):
     rows = rows.group_by("order_id").agg(pl.col("created_at").first(), products=products)
     if shape == "rejects":
         rows = rows.filter(pl.col("products").list.eval(pl.element().struct.field("name").is_not_null()).list.all())
-rows.sink_ndjson(f"{output}/part.json.gz", compression="gzip")
+if shape == "catalogue":  # Boxalino takes no gzip
+    rows.sink_ndjson(f"{output}/part.json")
+else:
+    rows.sink_ndjson(f"{output}/part.json.gz", compression="gzip")
