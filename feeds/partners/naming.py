@@ -10,6 +10,7 @@ from string import Formatter
 from time import strptime
 
 from feeds.base.errors import Refused, suggest
+from feeds.base.patterns import whole_match
 from feeds.base.settings import Json, check_relative_path
 
 MAX_NAME_LENGTH = 900  # S3 and GCS take 1,024 bytes, with the prefix
@@ -43,8 +44,8 @@ class Names:
 
     def __contains__(self, name: str) -> bool:
         pattern = "".join(re.escape(text) if spec is None else r"(\d{1,9})" for text, spec in self._pieces)
-        match = re.fullmatch(pattern, name)
-        return match is not None and name == self.of_part(int(match[1]) if self.has_parts else 0)
+        parts = whole_match(pattern, name)
+        return parts is not None and name == self.of_part(int(parts[0]) if parts else 0)
 
     @cached_property
     def _pieces(self) -> list[tuple[str, str | None]]:
@@ -74,8 +75,8 @@ class Names:
         patterns = {"part": r"\d+", "version": "([A-Za-z0-9]{1,40})"}
         body = "".join(patterns.get(field or "", re.escape(text)) for field, _, text in pieces)
         end = patterns.get(last or "") or re.escape(ending.partition(".")[0])
-        match = re.fullmatch(rf"{body}{end}(\..*)?", name)
-        return match[1] if match and "version" in self.fields else None
+        versions = whole_match(rf"{body}{end}(?:\..*)?", name)
+        return versions[0] if versions and "version" in self.fields else None
 
     def could_give(self, path: str) -> bool:
         """Whether some delivery has a file of this name. Folders count only if the path has the outermost."""
@@ -90,8 +91,8 @@ class Names:
         folders = self.of_part(0).split("/")[:-1]
         if folders and folders[0] not in path.split("/"):
             path = "/".join([*folders, path.rpartition("/")[2]])
-        match = re.search(f"(?:^|/){pattern}$", path)
-        return match is not None and all(map(_is_time, match.groups(), formats))
+        times = whole_match(f"(?:.*/)?{pattern}", path)
+        return times is not None and all(map(_is_time, times, formats))
 
     def outline(self) -> str:
         """The names of all deliveries at once: '*' stands for each stretch that changes between them."""
@@ -138,7 +139,7 @@ def _time_format(value: date, spec: str) -> str:
 def _is_time(text: str, spec: str) -> bool:
     try:
         return bool(strptime(text, spec))
-    except ValueError:
+    except (ValueError, re.error):  # the second, for a format that has one code twice
         return False
 
 
@@ -151,4 +152,4 @@ def _covers(outline: str, other: str) -> bool:
     if not other.startswith(outline.partition("*")[0]):
         return False
     pattern = "[0-9*]+".join(map(re.escape, re.split(r"\*+", outline)))
-    return re.fullmatch(pattern, other) is not None
+    return whole_match(pattern, other) is not None

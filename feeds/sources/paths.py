@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+from feeds.base.patterns import whole_match
+
+MAX_LENGTH = 1024
 WILDCARDS = {"**/": "(?:[^./][^/]*/)*", "**": "(?:[^./][^/]*/)*[^/]*", "*": "[^/]*", "?": "[^/]"}
 DATE = re.compile(r"\{date(?::([^{}]+))?\}")
 PIECE = re.compile(r"(\*\*/|\*\*|\*|\?|\{date(?::[^{}]+)?\})")
@@ -16,6 +19,8 @@ NOT_DATA = re.compile(r"(\.|~\$).*|.*\.(tmp|part|partial|filepart|crdownload|crc
 
 
 def check_path(path: str) -> str:
+    if len(path) > MAX_LENGTH:
+        raise ValueError(f"Give a path of up to {MAX_LENGTH:,} characters.")
     if re.search(r"[{}]", DATE.sub("", path)):
         raise ValueError("Only the date can stand in braces, as in {date} or {date:%Y/%m/%d}.")
     for layout in DATE.findall(path):
@@ -45,13 +50,13 @@ class Pattern:
     def matches(self, name: str) -> bool:
         if len(self._pieces) > 1 and NOT_DATA.fullmatch(name.rpartition("/")[2].lower()):
             return False
-        return bool(self._regex.fullmatch(name))
+        return whole_match(self._regex, name) is not None
 
     def date_in(self, name: str) -> tuple[int, ...]:
         """The parts of a matching name's date, in an order that sorts."""
-        match = self._regex.fullmatch(name)
-        assert match
-        parts = dict(zip((piece for piece in self._pieces if piece in DIGITS), match.groups(), strict=True))
+        digits = whole_match(self._regex, name)
+        assert digits is not None
+        parts = dict(zip((piece for piece in self._pieces if piece in DIGITS), digits, strict=True))
         return tuple(int(parts[directive]) for directive in DIGITS if directive in parts)
 
     @cached_property
@@ -63,9 +68,9 @@ class Pattern:
         return pieces
 
     @cached_property
-    def _regex(self) -> re.Pattern[str]:
+    def _regex(self) -> str:
         signs = WILDCARDS | {directive: rf"(\d{{{count}}})" for directive, count in DIGITS.items()}
         # Windows saves .CSV as readily as .csv.
         stem, dot, ending = self._pieces[-1].rpartition(".")
         head = "".join(signs.get(piece) or re.escape(piece) for piece in self._pieces[:-1])
-        return re.compile(f"{head}{re.escape(stem + dot)}(?i:{re.escape(ending)})")
+        return f"{head}{re.escape(stem + dot)}(?i:{re.escape(ending)})"
