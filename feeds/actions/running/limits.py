@@ -15,24 +15,29 @@ from django.conf import settings
 
 from feeds.actions.running.lease import Lease, ask_for_recheck
 from feeds.actions.running.outcomes import record_failure
+from feeds.base import warden
 from feeds.base.errors import Failure, Side
 
 logger = logging.getLogger(__name__)
 SECONDS_BETWEEN_LOOKS = 0.1
-# Only a worker's child is. Set when it starts.
+SECONDS_TO_RECORD = 60
+# A worker's child is, and so is `feedport export`.
 is_replaceable = threading.Event()
 
 
 @contextmanager
 def enforced(lease: Lease | None) -> Iterator[None]:
     """A chore has no lease, and no run to fail."""
-    done = threading.Event()
-    if is_replaceable.is_set():
-        threading.Thread(target=contextvars.copy_context().run, args=[_watch, lease, done], daemon=True).start()
-    try:
+    if not is_replaceable.is_set():
         yield
-    finally:
-        done.set()
+        return
+    done = threading.Event()
+    with warden.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
+        threading.Thread(target=contextvars.copy_context().run, args=[_watch, lease, done], daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
 
 
 def _watch(lease: Lease | None, done: threading.Event) -> None:
@@ -48,6 +53,7 @@ def _watch(lease: Lease | None, done: threading.Event) -> None:
 
 def _stop(lease: Lease | None, what: str, variable: str) -> None:
     try:
+        warden.set_limits(settings.RUN_MEMORY_MB * 4, SECONDS_TO_RECORD)
         logger.error("The %s %s, so its process ends.", "run" if lease else "chore", what)
         if not lease:
             return

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.lookup import find_feed
+from feeds.actions.running import limits
 from feeds.actions.running.work import work_on
 from feeds.actions.wake import without_waking
 from feeds.base.errors import Refused
@@ -49,6 +50,7 @@ class Command(FeedportCommand):
                 run = runs.dry_run(COMMAND_LINE, feed, day)
             else:
                 run = runs.export(COMMAND_LINE, feed, day, release=options.release)
+        limits.is_replaceable.set()
         try:
             with _progress() as show:
                 work_on(run, show)
@@ -56,6 +58,8 @@ class Command(FeedportCommand):
             with suppress(Refused):
                 runs.cancel(COMMAND_LINE, run)
             raise
+        finally:
+            limits.is_replaceable.clear()
         self.say("\n".join(_report(run)))
         return EXIT_STATUS.get(run.status, FAILED)
 
