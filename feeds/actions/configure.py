@@ -9,9 +9,9 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit, changed_settings, differences
 from feeds.actions.keyring import claim_for
 from feeds.actions.saved_partners import with_saved
+from feeds.actions.schemas import admit_schema
 from feeds.actions.versions import revise, revise_all
 from feeds.base.errors import Invalid, Refused, at
-from feeds.definition.checks import check_schema
 from feeds.definition.settings import ConnectionSettings, CustomerSettings, Definition, FeedSettings
 from feeds.models import Connection, Credential, Customer, Feed, Source
 from feeds.models.credentials import connection_owner, source_owner
@@ -104,7 +104,7 @@ def _store_connection(actor: Actor, customer: Customer, name: str, settings: Con
         with at("schemas", record_type):
             if not PARTNERS[settings.partner].takes_own_types:
                 raise Refused("This partner has a fixed set of record types.", "Give a document a `schema` instead.")
-            check_schema(schema)
+            admit_schema(schema)
     changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
     stored = {"declared": settings.declared(), "partner": settings.partner, "retired_at": None}
     connection, created = Connection.objects.update_or_create(customer=customer, name=name, defaults=stored)
@@ -121,6 +121,10 @@ def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedS
     earlier = connection.feeds.filter(name=name).first()
     if earlier:
         refuse_other_window(earlier, settings.window)
+    for position, document in enumerate(settings.documents):
+        if document.own_schema is not None:
+            with at("documents", position, "schema"):
+                admit_schema(document.own_schema)
     before = earlier.declared if earlier else {}
     is_pulled = connection.settings.route.is_pulled
     if is_pulled and settings.every:

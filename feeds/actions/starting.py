@@ -11,10 +11,10 @@ from django.utils.text import slugify
 
 from feeds.actions import configure, drafts, samples, sampling
 from feeds.actions.actor import Actor
+from feeds.actions.schemas import admit_schema
 from feeds.actions.uploads import upload
 from feeds.base.errors import Refused, at
 from feeds.base.settings import Json, Settings, with_secrets
-from feeds.definition.checks import check_schema
 from feeds.definition.drafting.outline import missing_fields
 from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
 from feeds.definition.drafting.suggestions import columns_used, suggest_document, suggest_times
@@ -139,7 +139,7 @@ def new_document(
 ) -> DocumentSketch:
     if schema is not None:
         with at("schema"):
-            check_schema(schema)
+            admit_schema(schema)
     columns = sampling.columns_of(actor, connection.customer, source)
     return DocumentSketch(type=record_type, source=source, columns=columns, own_schema=schema)
 
@@ -176,7 +176,7 @@ def use_schema(connection: Connection, sketch: Sketch, document: DocumentSketch,
     """Map onto a schema that the partner sent, or with None onto the profile's own again."""
     if schema is not None:
         with at("schema"):
-            check_schema(schema)
+            admit_schema(schema)
     document.own_schema = schema
     document.fields = {name: slot for name, slot in document.fields.items() if slot.written(document.columns)}
     suggest(connection, sketch, document)

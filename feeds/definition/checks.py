@@ -95,6 +95,8 @@ def check_schema(schema: Json) -> None:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
         raise Invalid((tuple(error.absolute_path), f"This is not valid JSON Schema: {error.message}.")) from None
+    except RecursionError:
+        raise Refused("The schema is nested too deeply.", "Move its inner parts to `$defs`.") from None
 
 
 def example_occasion(frozen: Frozen, feed: str, day: date = date(2024, 6, 13)) -> Occasion:

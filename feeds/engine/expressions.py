@@ -11,6 +11,7 @@ from feeds.engine.rows import column_key
 
 MAX_LENGTH = 20_000
 MAX_PADDING = 1000
+MAX_NESTING = 200
 
 # Left out on purpose: whatever reads settings, the clock or chance, and whatever builds a value of any size.
 FUNCTIONS = frozenset(
@@ -61,6 +62,7 @@ def _enclose(text: str) -> str:
 def parse_expression(text: str) -> Expression:
     if len(text) > MAX_LENGTH:
         raise Refused(f"The expression is over {MAX_LENGTH:,} characters long.", "Shorten it.")
+    check_nesting(text)
     try:
         tree = _syntax_tree(text)
         parts = list(_walk(tree))
@@ -71,6 +73,26 @@ def parse_expression(text: str) -> Expression:
     variables = {name for part in parts if part["class"] == "LAMBDA" for name in _names(part["lhs"])}
     columns = {column_key(name): name for name in _names(tree) if name not in variables}
     return Expression(text, tuple(columns.values()), has_unrounded_quotient(tree))
+
+
+def check_nesting(text: str) -> None:
+    """Refuses what the parser would fill the memory with. It copies the x of `CASE x WHEN` for each WHEN."""
+    import duckdb
+
+    encoded, depth = text.encode(errors="replace"), 0
+    is_in_subject = False
+    for start, kind in duckdb.tokenize(encoded.decode()):
+        word = encoded[start : start + 4].lower()
+        if kind == duckdb.token_type.operator:
+            depth += word.startswith((b"(", b"[")) - word.startswith((b")", b"]"))
+        elif kind == duckdb.token_type.keyword and word == b"case":
+            if is_in_subject:
+                raise Refused("A CASE cannot compare another CASE.", "Write the outer one as CASE WHEN x = ...")
+            is_in_subject = True
+        elif kind == duckdb.token_type.keyword and word == b"when":
+            is_in_subject = False
+        if depth > MAX_NESTING:
+            raise Refused(f"Brackets are nested too deeply: over {MAX_NESTING} are open at once.", "Simplify it.")
 
 
 def has_unrounded_quotient(tree: Json) -> bool:

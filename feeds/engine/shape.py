@@ -15,27 +15,22 @@ TIME_FORMATS = ("date-time", "local-date-time")
 class Shape:
     def __init__(self, root: Json, schemas: list[Any] | None = None) -> None:
         self._root = root
-        seen: set[int] = set()
-        unfolded = [root] if schemas is None else schemas
-        self._parts = [part for schema in unfolded for part in self._unfold(schema, True, seen)]
+        self._parts = list(self._unfold([root] if schemas is None else schemas))
 
-    def _unfold(self, schema: object, binding: bool, seen: set[int]) -> Iterator[tuple[Json, bool]]:
+    def _unfold(self, schemas: list[Any]) -> Iterator[tuple[Json, bool]]:
         """Each schema that speaks of this place, and whether it binds or is one alternative."""
-        if not isinstance(schema, dict) or id(schema) in seen:
-            return
-        seen.add(id(schema))
-        yield schema, binding
-        if isinstance(reference := schema.get("$ref"), str):
-            yield from self._unfold(self._follow(reference), binding, seen)
-        for part in schema.get("allOf", []):
-            yield from self._unfold(part, binding, seen)
-        for part in (
-            *schema.get("anyOf", []),
-            *schema.get("oneOf", []),
-            schema.get("then"),
-            schema.get("else"),
-        ):
-            yield from self._unfold(part, False, seen)
+        seen: set[int] = set()
+        waiting = [(schema, True) for schema in reversed(schemas)]  # not by recursion: references can form long chains
+        while waiting:
+            schema, binding = waiting.pop()
+            if not isinstance(schema, dict) or id(schema) in seen:
+                continue
+            seen.add(id(schema))
+            yield schema, binding
+            referred = self._follow(reference) if isinstance(reference := schema.get("$ref"), str) else None
+            alternatives = (*schema.get("anyOf", []), *schema.get("oneOf", []), schema.get("then"), schema.get("else"))
+            waiting += [(part, False) for part in reversed(alternatives)]
+            waiting += [(part, binding) for part in reversed([referred, *schema.get("allOf", [])])]
 
     def _follow(self, reference: str) -> object:
         place: Any = self._root

@@ -13,8 +13,8 @@ from django.urls import path
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.file_checks import Checked, Standard, profiles, standard_of
+from feeds.actions.schemas import admit_schema
 from feeds.base.errors import Refused
-from feeds.definition.checks import check_schema
 from feeds.definition.file import read_schema
 from feeds.views.access import page
 from feeds.views.forms import show_error
@@ -73,7 +73,7 @@ def _own_standard(path: Path) -> Standard:
         schema = read_schema(path)
     except Refused as error:
         raise Refused(str(error).replace(str(path), "The schema")) from None
-    check_schema(schema)
+    admit_schema(schema)
     return Standard(schema)
 
 

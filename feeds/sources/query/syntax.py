@@ -119,6 +119,7 @@ class Select:
 def parse_select(text: str) -> Select:
     if len(text) > MAX_LENGTH:
         raise Refused(f"The query is over {MAX_LENGTH:,} characters long.", "Split it into several sources.")
+    expressions.check_nesting(text)
     try:
         tree = syntax_tree(text)
         for part in parts_of(tree):
