@@ -1,6 +1,7 @@
 """The definition file: YAML in, YAML out."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,13 +9,15 @@ from pathlib import Path
 
 import yaml
 
-from feeds.base.errors import Invalid, Place, Refused
+from feeds.base.errors import Invalid, Place, Refused, at
 from feeds.base.settings import Json
 from feeds.definition.settings import Definition
 
 MAX_FILE_SIZE = 5_000_000
 MAX_VALUES = 500_000  # an alias can repeat a part of the file any number of times
+MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 80
+SCHEMA_KEYWORDS = {"type", "properties", "required", "$ref", "$schema", "allOf", "anyOf", "oneOf"}
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 OWN_VARIABLES = re.compile(r"FEEDPORT_.*|DATABASE_URL|REDIS_URL")
 WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -25,6 +28,7 @@ class DefinitionFile:
         self._path = path
         self._environment = environment
         self._lines: dict[Place, int] = {}
+        self._values = self._characters = 0
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
@@ -46,29 +50,47 @@ class DefinitionFile:
 
     def _value(self, node: yaml.Node, place: Place) -> object:
         self._lines.setdefault(place, node.start_mark.line + 1)
-        if len(self._lines) > MAX_VALUES or len(place) > MAX_DEPTH:
-            raise Invalid((place[:1], "The file is too large or too deeply nested. Check its aliases."))
+        self._count(place, len(node.value))
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, (*place, position)) for position, item in enumerate(node.value)]
         if len(place) == 7 and place[4] == "documents" and place[6] == "schema" and node.value:
-            return read_schema(self._path.parent / node.value)
+            with at(*place):
+                schema = self._schema(node.value)
+            self._count(place, len(json.dumps(schema)))
+            return schema
         if "documents" not in place and VARIABLE.search(node.value):
             return VARIABLE.sub(lambda match: self._variable(match, place), node.value) or None
         return node.value if getattr(node, "style", None) else _plain(node.value)
 
-    def _mapping(self, node: yaml.MappingNode, place: Place) -> Json:
+    def _count(self, place: Place, characters: int, merges: int = 0) -> None:
+        self._values += 1
+        self._characters += characters
+        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS or len(place) + merges > MAX_DEPTH:
+            raise Invalid((place[:1], "The file is too large or too deeply nested. Check its aliases."))
+
+    def _schema(self, name: str) -> Json:
+        """What is read here is stored and shown, so it must not be just any JSON file of the host's."""
+        folder = self._path.parent.resolve()
+        if not name.isprintable() or not (path := Path(os.path.realpath(folder / name))).is_relative_to(folder):
+            raise Refused("A schema's file must be in the definition's folder, or below it.", "Copy it there.")
+        if not SCHEMA_KEYWORDS & set(schema := read_schema(path)):
+            raise Refused(f"{name} is not a JSON Schema.", "It needs a `type` or `properties`.")
+        return schema
+
+    def _mapping(self, node: yaml.MappingNode, place: Place, merges: int = 0) -> Json:
         merged: Json = {}
         own: Json = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise Invalid((place, "A value that starts with '{' must be in quotes."))
+            self._count(place, len(key.value), merges)
             self._lines[(*place, key.value)] = key.start_mark.line + 1
             if key.value in own:
                 raise Invalid(((*place, key.value), "This appears twice. Remove one."))
             if key.value == "<<" and isinstance(value, yaml.MappingNode):
-                merged |= self._mapping(value, place)
+                merged |= self._mapping(value, place, merges + 1)
             else:
                 own[key.value] = self._value(value, (*place, key.value))
         return merged | own
@@ -96,9 +118,10 @@ def _plain(text: str) -> object:
 
 def _read(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_SIZE:
-            raise Refused(f"{path} is over {MAX_FILE_SIZE // 10**6} MB.")
-        return path.read_bytes()
+        with path.open("rb") as file:  # a pipe or a device tells no size
+            if len(content := file.read(MAX_FILE_SIZE + 1)) > MAX_FILE_SIZE:
+                raise Refused(f"{path} is over {MAX_FILE_SIZE // 10**6} MB.")
+        return content
     except OSError as error:
         raise Refused(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
 
