@@ -13,6 +13,7 @@ from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.credentials import Credentials, ReadOnlyCredentials
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, SSLError
+from botocore.parsers import ResponseParserError
 
 from feeds.base.addresses import CONNECT_SECONDS, QUIET_SECONDS
 from feeds.base.errors import Failure, Side
@@ -125,6 +126,9 @@ class Aws:
             retry = code in PASSING or status in (408, 409, 412, 429) or (status >= 500 and status != 501)
             message = f"{bucket} refused {right} ({code[:60]})."
             raise Failure(self.side, message, self._fix(error, right), retry=retry) from None
+        except ResponseParserError:
+            message = f"{bucket} gave an answer to {right} that is not S3's."
+            raise Failure(self.side, message, "Check the endpoint.", retry=True) from None
         except NoCredentialsError:
             fix = "Give the machine a role, or give the cloud account a key."
             raise Failure(Side.FEEDPORT, "Feedport's machine has no AWS identity.", fix) from None

@@ -1,5 +1,6 @@
 """Boxalino's HTTP calls. Every parameter is a header, and all calls of a run carry the same ones."""
 
+import base64
 import json
 import re
 from collections.abc import Mapping
@@ -90,7 +91,8 @@ class Api:
 
     def _quote(self, words: list[object]) -> str:
         text = "; ".join(str(word) for word in words if word)
-        for secret in self._credentials:
+        as_sent = base64.b64encode(":".join(self._credentials).encode()).decode()
+        for secret in (as_sent, *self._credentials):
             text = text.replace(secret, "…")
         return " ".join(text.split())[:LONGEST_QUOTE].rstrip(".")
 
