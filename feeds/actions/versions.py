@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.db.models import Max
 from django.utils import timezone
+from django_scopes import scopes_disabled
 
 from feeds.actions.actor import Actor
 from feeds.actions.runs import day_with_records, dry_run
@@ -81,9 +82,11 @@ def _save_versions(feed: Feed) -> None:
 def refuse_shared_paths(feeds: Sequence[Feed]) -> None:
     if not feeds:
         return
-    claims = list(Feed.current().values_list("pk", "paths"))
+    with scopes_disabled():  # an engineer's link sees one customer, but must not take another's paths
+        claims = list(Feed.current().values_list("pk", "paths"))
     for feed in feeds:
         for other, paths in claims:
             if other != feed.pk and any(overlap(ours, theirs) for ours in feed.paths for theirs in paths):
-                text = f"This would write the files of {Feed.objects.get(pk=other)}. Change the naming or destination."
+                whose = Feed.objects.filter(pk=other).first() or "another feed"
+                text = f"This would write the files of {whose}. Change the naming or destination."
                 raise Invalid((("connections", feed.connection.name, "feeds", feed.name), text))
