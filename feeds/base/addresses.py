@@ -9,6 +9,7 @@ from feeds.base.errors import Failure, Side
 
 # These carry an IPv4 address in their last four bytes, and a gateway forwards to it.
 NAT64 = IPv6Network("64:ff9b::/96")
+AZURE_HOST = ip_address("168.63.129.16")  # looks public, but is the agent of the machine's own host
 CONNECT_SECONDS = 10
 QUIET_SECONDS = 60  # how long a server may stay silent
 
@@ -22,7 +23,9 @@ class AddressRule:
         if isinstance(address, IPv6Address):
             carried = ip_address(address.packed[-4:]) if address in NAT64 else None
             address = address.ipv4_mapped or address.sixtofour or carried or address
-        public = address.is_global and not address.is_multicast
+        # Python calls all of these global.
+        is_inner = address.is_reserved or getattr(address, "is_site_local", False) or address == AZURE_HOST
+        public = address.is_global and not address.is_multicast and not is_inner
         return public or any(address in network for network in self.allowed)
 
     def resolve(self, host: str, side: Side) -> list[str]:
