@@ -19,6 +19,8 @@ from django.core.exceptions import ImproperlyConfigured
 T = TypeVar("T")
 MIN_KEY_LENGTH = 32
 KEYS_FILE = "keys.json"
+DATABASE_FILE = "feedport.sqlite3"
+PRIVATE_FOLDERS = ("scratch", "cache", "broker")  # the archive's files are private one by one
 
 
 @dataclass(frozen=True)
@@ -211,6 +213,11 @@ def prepare_home() -> Path:
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (home / "inbox").mkdir(exist_ok=True)
+        # A home that was there already may be open to others, as for a partner to reach its outbox.
+        for name in PRIVATE_FOLDERS:
+            (home / name).mkdir(mode=0o700, exist_ok=True)
+        if not DATABASE.is_set and not (home / DATABASE_FILE).exists():
+            (home / DATABASE_FILE).touch(0o600)  # SQLite gives its journals the same mode
     except OSError as error:
         raise ImproperlyConfigured(
             f"{HOME.name}: {home} cannot be used: {error.strerror}. Choose another folder."

@@ -77,7 +77,7 @@ MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
 DATABASE = environment.DATABASE.read() or {
     "ENGINE": "django.db.backends.sqlite3",
-    "NAME": HOME / "feedport.sqlite3",
+    "NAME": HOME / environment.DATABASE_FILE,
 }
 if DATABASE["ENGINE"].endswith("sqlite3"):
     DATABASE["OPTIONS"] = {
