@@ -158,6 +158,21 @@ def test_a_full_disk_publishes_nothing(host, tmp_path):
     assert files_in(tmp_path / "root") == {}
 
 
+@pytest.mark.parametrize("upload", ["rename", "direct"])
+def test_a_file_that_the_server_fails_to_keep_on_closing_is_not_delivered(shop, tmp_path, upload):
+    class Gateway(asyncssh.SFTPServer):
+        def close(self, file):
+            super().close(file)
+            for path in files_in(tmp_path / "root"):
+                (tmp_path / "root" / path).unlink()
+            raise asyncssh.SFTPFailure("The bucket refused it")
+
+    with sftp_server(tmp_path / "root", Gateway) as server:
+        connect(shop, server | {"upload": upload})
+        run = shop.export()
+    assert run.status == "failed" and "The bucket refused it" in run.message
+
+
 def test_the_next_upload_removes_what_a_killed_one_left(host, tmp_path):
     root, theirs = tmp_path / "root", f"{unfinished_stem('b.json')}1.tmp"
     with sftp_server(root) as server, opened(server, host) as store:

@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import IO
 
-from paramiko import SFTPAttributes, SFTPClient, SFTPFile
+from paramiko import BufferedFile, SFTPAttributes, SFTPClient, SFTPFile
+from paramiko.sftp import CMD_CLOSE
 
 from feeds.base.checks import Check, Outcome
 from feeds.base.errors import Failure, Side
@@ -102,6 +103,7 @@ class SftpStore(Store):
             _await_answers(target)
             with suppress(Refusal), _answered(client):
                 size = target.stat().st_size
+            _close(target)
         if size is not None and size > file.size:
             message = f"{file.name} grew during its upload."
             raise Failure(self._side, message, "Check what else writes there.", retry=True)
@@ -205,6 +207,12 @@ def _await_answers(target: SFTPFile) -> None:
     """paramiko drops the answers to pipelined writes when it closes a file, and with them a full disk's error."""
     while target._reqs:  # type: ignore[attr-defined]
         target.sftp._read_response(target._reqs.popleft())  # type: ignore[attr-defined]
+
+
+def _close(target: SFTPFile) -> None:
+    """paramiko ignores the answer to a close, which is where a server in front of a bucket says that storing failed."""
+    BufferedFile.close(target)
+    target.sftp._request(CMD_CLOSE, target.handle)  # type: ignore[attr-defined]
 
 
 def _hidden_beside(path: str) -> str:
