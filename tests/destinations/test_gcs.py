@@ -10,6 +10,7 @@ from feeds.actions.retire import retire
 from feeds.base.errors import Failure, Invalid
 from feeds.destinations.accounts import ACCOUNTS
 from feeds.destinations.gcs import GCS
+from tests.support.bigquery_jobs import refusal
 from tests.support.gcs import WRITER, key_file
 from tests.support.shop import Shop
 from tests.support.stores import checks_of, connect, failed, opened, outgoing
@@ -142,3 +143,14 @@ def test_the_hosts_identity_signs_once_an_admin_chooses_it(shop, google, tmp_pat
     save_account(COMMAND_LINE, "ours", ACCOUNTS.build(given | {"use_host_identity": True}), is_new=True)
 
     assert failed(shop) == {}
+
+
+@pytest.mark.parametrize(
+    ("method", "reason", "words", "passes"),
+    [("POST", "retentionPolicyNotMet", "retention policy", False), ("GET", "quotaExceeded", "quota", True)],
+)
+def test_a_403_that_is_no_missing_right_is_not_called_one(host, google, method, reason, words, passes):
+    google.intercept = lambda asked: asked.method == method and refusal(403, reason, "Refused")
+    with opened(google.destination(google.new_bucket()), host) as store, pytest.raises(Failure) as failure:
+        store.put(outgoing("a.json", b"{}"))
+    assert words in failure.value.fix and failure.value.retry == passes

@@ -299,3 +299,24 @@ def test_a_file_that_the_partner_takes_from_a_bucket_at_once_is_sent_once(shop, 
     assert "is missing at the destination" in shop.export().message
     connect(shop, front.destination(bucket) | {"files_stay": False})
     assert shop.export().status == "delivered"
+
+
+KEY = "arn:aws:kms:eu-west-1:444455556666:"
+
+
+def test_a_kms_alias_is_refused_since_no_policy_can_name_one():
+    with pytest.raises(Invalid, match="not an alias"):
+        S3.parse({"kind": "s3", "bucket": "bucket", "account": "ours", "kms_key": KEY + "alias/aws/s3"})
+
+
+def test_throttling_by_kms_passes_and_a_missing_decrypt_is_named(host, minio, front):
+    settings, file = front.destination(minio.new_bucket()) | {"kms_key": KEY + "key/1"}, outgoing("a.json", b"{}")
+    with opened(settings, host) as store:
+        store.put(file)
+        front.intercept = lambda asked: asked.method == "HEAD" and Reply(403)
+        with pytest.raises(Failure, match="kms:Decrypt"):
+            store.verify(file)
+        front.intercept = lambda asked: asked.method == "PUT" and s3_error(400, "KMS.ThrottlingException")
+        with pytest.raises(Failure, match="limiting requests") as failure:
+            store.put(file)
+    assert failure.value.retry

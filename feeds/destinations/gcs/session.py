@@ -1,5 +1,6 @@
 """Signing in to Google Cloud, for any of its clients, and saying what their errors mean."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,6 +26,16 @@ from feeds.destinations.gcs.account import GoogleAccount
 
 SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 TIMEOUT = (CONNECT_SECONDS, QUIET_SECONDS)
+# Google answers 403 to much besides a missing right, and tells them apart by a reason. Each has its fix, and may pass.
+REASONS = {
+    **dict.fromkeys(("rateLimitExceeded", "userRateLimitExceeded"), ("Google is limiting requests.", True)),
+    "quotaExceeded": ("A quota of the project is used up. Have it raised if this lasts.", True),
+    "accessNotConfigured": ("Enable this API in the project.", False),
+    "accountDisabled": ("Enable billing for the project.", False),
+    "billingNotEnabled": ("Enable billing for the project.", False),
+    "retentionPolicyNotMet": ("The bucket's retention policy forbids replacing or deleting the file so soon.", False),
+    "duplicate": ("An earlier request arrived, and its answer was lost.", True),
+}
 
 
 def google_session(access: GoogleAccess, host: Host, side: Side, hosted_bucket: str = "") -> AuthorizedSession:
@@ -112,6 +123,11 @@ def _failure(error: Exception, side: Side, what: str, right: str) -> Failure:
     if not isinstance(error, GoogleAPICallError):
         return Failure(side, f"{what} could not be reached.", "Check the network and any endpoint.", retry=True)
     status = int(error.code or 500)
+    # An upload's error has no `errors`, only the reply's text.
+    said = f"{error.errors} {error.message}"
+    for reason, (fix, retry) in REASONS.items():
+        if re.search(rf"""reason['"]: ?['"]{reason}\b""", said):
+            return Failure(side, f"{what} refused the request ({status}, {reason}).", fix, retry=retry)
     fix = {
         401: "The credentials are wrong or have expired. Enter a current key.",
         403: f"Grant {right} to Feedport's service account.",

@@ -16,7 +16,11 @@ BucketName = Annotated[
     str, shaped(r"[a-zA-Z0-9][a-zA-Z0-9._-]{2,254}", "the bucket's name alone, with no s3:// or '/'")
 ]
 RoleArn = Annotated[str, shaped(r"arn:[a-z-]+:iam::\d{12}:role/[\w+=,.@/-]+", "an ARN: arn:aws:iam::ACCOUNT:role/NAME")]
-KeyArn = Annotated[str, shaped(r"arn:[a-z-]+:kms:[\w:/-]+", "the key's whole ARN: arn:aws:kms:REGION:ACCOUNT:key/ID")]
+# In a policy, an alias stands for no key.
+KeyArn = Annotated[
+    str,
+    shaped(r"arn:[a-z-]+:kms:(?!.*:alias/)[\w:/-]+", "the key's ARN, not an alias: arn:aws:kms:REGION:ACCOUNT:key/ID"),
+]
 AccountId = Annotated[str, shaped(r"\d{12}", "an AWS account's twelve digits")]
 
 

@@ -36,6 +36,7 @@ FIXES = {
     "SignatureDoesNotMatch": "Check the secret access key.",
     "RequestTimeTooSkewed": "Set the clock of Feedport's machine right.",
     "AccessControlListNotSupported": "The bucket has ACLs switched off. Set `acl: none`.",
+    "RegionDisabledException": "Activate STS for this region, in the IAM settings of the role's account.",
     "NotImplemented": "The store lacks a feature. Try `checksums: md5`, `encryption: bucket` and `acl: none`.",
     **dict.fromkeys(EXPIRED, "The credentials have expired. Enter a current key."),
     **dict.fromkeys(
@@ -43,7 +44,7 @@ FIXES = {
         "Check the bucket's region.",
     ),
 }
-PASSING = ("RequestTimeout", "BadDigest", "XAmzContentChecksumMismatch", "NoSuchUpload", "Throttling")
+PASSING = ("RequestTimeout", "BadDigest", "XAmzContentChecksumMismatch", "IncompleteBody", "NoSuchUpload")
 
 
 class Aws:
@@ -123,7 +124,12 @@ class Aws:
             yield
         except ClientError as error:
             code, status = code_of(error), status_of(error)
-            retry = code in PASSING or status in (408, 409, 412, 429) or (status >= 500 and status != 501)
+            retry = (
+                code in PASSING
+                or _is_throttled(error)
+                or status in (408, 409, 412, 429)
+                or (status >= 500 and status != 501)
+            )
             message = f"{bucket} refused {right} ({code[:60]})."
             raise Failure(self.side, message, self._fix(error, right), retry=retry) from None
         except ResponseParserError:
@@ -144,6 +150,8 @@ class Aws:
         settings, code = self._settings, code_of(error)
         if code in FIXES:
             return FIXES[code]
+        if _is_throttled(error):
+            return "AWS is limiting requests."
         if "kms" in f"{code} {error.response['Error'].get('Message')}".lower():
             return "Check the KMS key, and allow kms:GenerateDataKey and kms:Decrypt on it for Feedport."
         if status_of(error) != 403:
@@ -154,6 +162,8 @@ class Aws:
             fix += " If the bucket demands it, set `acl: bucket-owner-full-control` or `encryption`."
         elif right == "s3:PutObject":
             fix += " With an ACL it needs s3:PutObjectAcl too."
+        elif right == "s3:GetObject" and settings.kms_key:  # a reply to HEAD does not say which of the two is missing
+            fix += " It needs kms:Decrypt on the KMS key too."
         return fix + (f" Check that account {settings.expected_owner} owns the bucket." * bool(settings.expected_owner))
 
 
@@ -210,6 +220,11 @@ def _raise_our_own(caught_exception: Exception | None, **_: object) -> None:
     """botocore wraps the address rule's refusal as a network error, and would try again."""
     if isinstance(cause := getattr(caught_exception, "kwargs", {}).get("error"), Failure):
         raise cause
+
+
+def _is_throttled(error: ClientError) -> bool:
+    """STS and KMS say so with a 400, each in its own spelling."""
+    return "Throttling" in code_of(error)
 
 
 def code_of(error: ClientError) -> str:
