@@ -47,6 +47,8 @@ def http_client(
     Give credentials here, as `headers` or `auth`: a client that has either never follows a redirect.
     `seconds` is how long the server may stay silent.
     """
+    if not all(f"{name}{value}".isascii() for name, value in (headers or {}).items()):
+        raise Failure(side, "A header can hold only ASCII characters.", "Enter the secret and its name again.")
     return httpx.Client(
         transport=_Transport(addresses, side),
         headers={"User-Agent": "Feedport", **(headers or {})},

@@ -31,6 +31,7 @@ class Outgoing:
     size: int
     sha256: str
     open: Callable[[], IO[bytes]]
+    sending: str = ""  # what its retries share, and a later sending of the same bytes does not
 
     @property
     def content_type(self) -> str:

@@ -5,6 +5,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from feeds.actions import runs
+from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.running.work import work_on
 from feeds.base.errors import Failure
 from feeds.destinations import DESTINATIONS
 from tests.support.servers import new_certificate
@@ -64,6 +67,23 @@ def test_a_short_retry_after_is_waited_out_with_the_same_idempotency_key(host):
         store.put(FILE)
     first, second = server.asked
     assert (first.body, first.headers["Idempotency-Key"]) == (second.body, second.headers["Idempotency-Key"])
+
+
+def test_a_correction_back_to_earlier_bytes_reaches_a_server_that_drops_repeats(shop):
+    taken, replies = {}, [Reply(500)]
+
+    def answer(asked):
+        taken.setdefault(asked.headers["Idempotency-Key"], asked.body)
+        return replies.pop() if replies else Reply()
+
+    with web_server(answer) as server:
+        connect(shop, settings(server))
+        runs.retry(COMMAND_LINE, run := shop.export())
+        work_on(run)
+        for count in (4, 3):
+            shop.write(orders(count))
+            shop.export()
+    assert [len(parse_lines(body)) for body in taken.values()] == [3, 4, 3] and len(server.asked) == 4
 
 
 def test_a_long_retry_after_sets_the_next_attempt(shop):

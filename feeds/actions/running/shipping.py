@@ -66,7 +66,7 @@ def shipment_of(run: Run, frozen: Frozen, host: Host) -> Shipment:
     parcels = [
         Parcel(
             result.type,
-            [_outgoing(file) for file in result.files.all()],
+            [_outgoing(file, run) for file in result.files.all()],
             frozen.names(document, run.occasion),
             [file.records for file in result.files.all()],
         )
@@ -79,8 +79,8 @@ def shipment_of(run: Run, frozen: Frozen, host: Host) -> Shipment:
     return Shipment(run.occasion, parcels, frozen.connection.destination, host, replaces, earlier_names)
 
 
-def _outgoing(file: File) -> Outgoing:
-    return Outgoing(file.name, file.size, file.sha256, partial(open_archived, file.archive_path))
+def _outgoing(file: File, run: Run) -> Outgoing:
+    return Outgoing(file.name, file.size, file.sha256, partial(open_archived, file.archive_path), str(run.pk))
 
 
 class RunJournal:

@@ -43,8 +43,6 @@ class HttpStore(Store):
         self.can_delete = settings.method == "PUT"
         name, secret = settings.auth_name or "", settings.secret.get_secret_value() if settings.secret else ""
         headers = {"bearer": {"Authorization": f"Bearer {secret.strip()}"}, "header": {name: secret.strip()}}
-        if settings.auth in headers and not (name + secret).isascii():
-            raise Failure(side, "A header can hold only ASCII characters.", "Enter the secret and its name again.")
         self._query = {name: secret.strip()} if settings.auth == "query" else {}
         self._client = http_client(
             host.addresses,
@@ -72,7 +70,7 @@ class HttpStore(Store):
             "Content-Length": str(file.size),
             "Content-Disposition": f'attachment; filename="{quote(file.name)}"',
             "Content-Digest": f"sha-256=:{base64.b64encode(bytes.fromhex(file.sha256)).decode()}:",
-            "Idempotency-Key": hashlib.sha256(f"{file.name} {file.sha256}".encode()).hexdigest(),
+            "Idempotency-Key": hashlib.sha256(f"{file.name} {file.sha256} {file.sending}".encode()).hexdigest(),
         }
         for tries_left in reversed(range(TRIES)):
             with file.open() as body:

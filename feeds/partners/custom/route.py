@@ -82,7 +82,9 @@ class CustomRoute(FilesRoute):
             for names in self.other_names(parcel.names):
                 covered.setdefault(names.of_part(0), []).append(parcel)
         return [
-            _in_memory(name, _manifest(shipment, parcels) if self.marker == "manifest" else b"")
+            _in_memory(
+                name, _manifest(shipment, parcels) if self.marker == "manifest" else b"", shipment.files[0].sending
+            )
             for name, parcels in covered.items()
         ]
 
@@ -106,5 +108,5 @@ def _manifest(shipment: Shipment, parcels: Sequence[Parcel]) -> bytes:
     return json.dumps(made | {"files": files}, ensure_ascii=False).encode() + b"\n"
 
 
-def _in_memory(name: str, content: bytes) -> Outgoing:
-    return Outgoing(name, len(content), hashlib.sha256(content).hexdigest(), partial(io.BytesIO, content))
+def _in_memory(name: str, content: bytes, sending: str) -> Outgoing:
+    return Outgoing(name, len(content), hashlib.sha256(content).hexdigest(), partial(io.BytesIO, content), sending)
