@@ -7,7 +7,6 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 
 from feeds.actions import backfill as backfilling
-from feeds.actions import restore as restoring
 from feeds.actions import runs
 from feeds.actions.actor import Right
 from feeds.api import shapes
@@ -108,10 +107,3 @@ def release(request: Request, run: int) -> Run:
 def cancel(request: Request, run: int) -> Run:
     runs.cancel(request.actor, found := get_object_or_404(Run, pk=run))
     return found
-
-
-@router.post("/runs/{run}/revert", response=QUEUED)
-@needs(Right.EXPORT)
-def revert(request: Request, run: int) -> Run:
-    """Make this earlier run's files the current ones again."""
-    return restoring.revert(request.actor, get_object_or_404(Run, pk=run))
