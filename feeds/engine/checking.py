@@ -35,7 +35,7 @@ class Checked:
 
 class Checker:
     def __init__(self, plan: Plan) -> None:
-        self._validator = Validator(plan.schema)
+        self._validator, self._largest = Validator(plan.schema), plan.largest_record
         stamps = {name: value for name, value in plan.stamps.items() if name not in plan.mapping.fields}
         self._stamps = json.dumps(stamps, separators=(",", ":"))[1:-1]
 
@@ -50,6 +50,10 @@ class Checker:
                     Problem(found.field, found.cause, *rendering.locate(record, found.steps), value=found.value)
                     for found in self._validator.explain(texts[record])
                 ]
+        if self._largest and lines.nbytes > self._largest:
+            cause = f"is over the {self._largest / 10**6:g} MB that the partner takes in one record"
+            for record in np.flatnonzero(pc.binary_length(lines).to_numpy() > self._largest).tolist():
+                problems.setdefault(record, [Problem("", cause, *rendering.locate(record, []))])
         sizes = rendering.records.sizes
         rejects = [
             Reject(rendering.key(record), int(sizes[record]), problems[record], texts[record].decode().strip())

@@ -28,6 +28,7 @@ class Plan:
     # Fields that the run itself fills, such as the time of export. The fingerprint ignores them.
     stamps: Json = field(default_factory=dict)
     erased: "Erased | None" = None
+    largest_record: int | None = None  # in bytes
     is_verbatim: bool = False  # whether each row brings its finished record
 
     @cached_property

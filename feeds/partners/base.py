@@ -16,6 +16,8 @@ from feeds.partners.route import Occasion, Route
 from feeds.partners.rules import FeedFacts, Rules
 from feeds.partners.starter import Starter
 
+LARGEST_BIGQUERY_ROW = 100_000_000
+
 
 class Correction(StrEnum):
     """How a partner wants a delivery put right."""
@@ -66,6 +68,7 @@ class Partner(Rules):
     refund_type: str | None = None  # the record type that holds refunds
     windows: tuple[str, ...] = ("day", "all", "changes")  # those that it can take; the first is the usual one
     full_removes: bool = False  # whether the partner drops every record that an export of all rows leaves out
+    largest_record: int | None = None  # in bytes
     forget_type: str | None = None  # the record type that asks the partner to forget a person
 
     def forget_event(self, identifier: str) -> Json:

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import ClassVar, Protocol
+from typing import Annotated, ClassVar, Protocol
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
 
 from feeds.base.checks import Check
 from feeds.base.host import Host
@@ -13,6 +16,18 @@ from feeds.destinations.base import Destination, Outgoing, Verdict
 from feeds.partners.naming import Names
 from feeds.partners.rules import Rules
 from feeds.partners.suffixes import FIRST_SUFFIX
+
+
+def _check_url(url: str) -> str:
+    """It is sent credentials."""
+    parts = urlsplit(url)
+    is_private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost"))
+    if not is_private or not parts.hostname or parts.port == 0 or parts.username or parts.query or parts.fragment:
+        raise ValueError("Give an address that starts with https://, and has no user name or query.")
+    return url.rstrip("/")
+
+
+ApiUrl = Annotated[str, AfterValidator(_check_url)]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from feeds.partners.boxalino.schemas import bigquery_fields
 from tests.boxalino.store import models
 from tests.support.bigquery_jobs import bigquery_jobs_server, refusal
 from tests.support.servers import free_port
+from tests.support.stores import checks_of
 
 TM = "20240613081000"
 
@@ -129,3 +130,20 @@ def test_files_in_the_bucket_expire(store, storage, bucket, route):
 def test_the_route_needs_the_customers_own_bucket(store, route):
     with pytest.raises(Invalid, match="own Cloud Storage bucket"):
         store.connect(route, {"kind": "folder", "path": "out"})
+
+
+def test_the_connection_test_looks_for_the_datasets(store, bigquery, bucket, route):
+    store.connect(route, bucket)
+    assert checks_of(store)["Datasets"].outcome == "passed"
+    del bigquery.datasets["shop_D"]
+    assert checks_of(store)["Datasets"].detail == "shop-data lacks shop_D."
+
+
+def test_a_job_whose_first_answer_was_lost_is_tried_again(store, bigquery, bucket, route):
+    store.launch(route, bucket)
+    bigquery.fail("insert", refusal(503, "backendError", "Try again"), after=True)
+
+    run = store.run()
+    assert run.status == "waiting"
+    store.work(60, run)
+    assert run.status == "delivered"

@@ -11,6 +11,7 @@ from feeds.models import File
 from feeds.partners.boxalino.direct import chunks_of
 from tests.boxalino.store import COMPANIONS, full, models
 from tests.support.boxalino import BROKEN_OFF, as_json
+from tests.support.stores import checks_of
 from tests.support.web import Reply
 
 MANY = [f"M{number}" for number in range(12)]
@@ -170,3 +171,13 @@ def test_every_other_doc_is_delivered_under_its_type(store, boxalino, sync_type,
 
     assert run.status == "delivered", run.message
     assert [(export.type, len(export.docs[f"doc_{sync_type}"])) for export in boxalino.syncs] == [(sync_type, 8)]
+
+
+def test_the_connection_test_tries_the_credentials_and_loads_nothing(store, boxalino):
+    def outcome(**settings):
+        store.connect(boxalino.route(**settings))
+        return checks_of(store)["Boxalino's credentials"].outcome
+
+    assert (outcome(), outcome(api_secret="wrong")) == ("passed", "failed")
+    boxalino.fail("/sync/check", 404)
+    assert outcome() == "unchecked" and boxalino.calls == ["/sync/check"] * 3

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feeds.actions import restore, runs, stages
+from feeds.actions.access import check_access
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.running.work import work_on
 from feeds.base.errors import Refused
@@ -13,6 +14,7 @@ from feeds.definition.checks import notices
 from feeds.engine.validation import Validator
 from feeds.partners import PARTNERS
 from feeds.partners.suffixes import suffix_above
+from tests.support.api import Api
 from tests.support.lexer import RECORD_TYPES, TOKEN, lexer_server
 from tests.support.sftp import sftp_server
 from tests.support.shop import orders, parse_lines
@@ -178,7 +180,8 @@ def test_sftp_gets_gzipped_versions_above_its_own(shop, connect, tmp_path):
     assert (root / NAME.format("c")).read_text() == "theirs"
 
 
-def test_one_button_reverts_without_reading_the_source(shop, connect, sign_in):
+@pytest.mark.parametrize("door", ["page", "api"])
+def test_one_action_reverts_without_reading_the_source(shop, connect, sign_in, door):
     shop.write(orders(3))
     connect("lexer", PURCHASE)
     first = shop.export(feed=FEED)
@@ -188,7 +191,12 @@ def test_one_button_reverts_without_reading_the_source(shop, connect, sign_in):
     staff = sign_in("staff")
     assert ["Revert to this" in staff.get(f"/runs/{run.pk}/").text for run in (first, second)] == [True, False]
 
-    staff.post(f"/runs/{first.pk}/revert/")
+    if door == "page":
+        staff.post(f"/runs/{first.pk}/revert/")
+    else:
+        api = Api()
+        api("post", f"/runs/{second.pk}/revert", status=409)
+        assert api("post", f"/runs/{first.pk}/revert", status=202)["id"] == first.delivery.runs.latest("pk").pk
     work_on(first.delivery.runs.latest("pk"))
 
     assert counts(shop) == {NAME.format("a"): 3, NAME.format("b"): 5, NAME.format("c"): 3}
@@ -294,6 +302,21 @@ def test_a_wrong_token_a_file_too_large_and_a_private_address_each_say_so(shop, 
     settings.ALLOWED_NETWORKS = []
     assert "FEEDPORT_ALLOWED_NETWORKS" in shop.export(feed=FEED).fix
     assert len(lexer.api.asked) == 1
+
+
+def test_the_token_goes_only_encrypted_and_as_a_header_can_hold_it(shop, connect, lexer):
+    with pytest.raises(Refused, match="https://"):
+        connect("lexer", PURCHASE, destination=None, route=lexer.route(url="http://lexer.example/v1/uploads"))
+    connect("lexer", PURCHASE, destination=None, route=lexer.route(token=f"“{TOKEN}”"))
+    assert "only ASCII" in shop.export(feed=FEED).message
+    connect("lexer", PURCHASE, destination=None, route=lexer.route(token=f"{TOKEN}\n"))
+    assert shop.export(feed=FEED).status == "delivered"
+
+
+def test_the_connection_test_starts_no_upload_and_says_so(connect, lexer):
+    feed = connect("lexer", PURCHASE, destination=None, route=lexer.route())
+    [check] = check_access(COMMAND_LINE, feed.connection).checks
+    assert check.outcome == "unchecked" and "starts an upload" in check.detail and not lexer.api.asked
 
 
 def test_the_upload_api_refuses_forget_requests_and_two_feeds_with_one_name(shop, connect, lexer):

@@ -20,6 +20,7 @@ from feeds.actions.running.work import work, work_on
 from feeds.actions.tick import tick
 from feeds.base.errors import Refused
 from feeds.models import Alert, AuditEntry, Fetch, File, PullKey, Run
+from feeds.partners import PARTNERS
 from tests.support.pages import check_page
 from tests.support.segmentstream import Fetcher, basic, column_type
 from tests.support.servers import free_port, wait_for
@@ -430,3 +431,11 @@ def test_a_record_that_would_fail_bigquerys_load_is_rejected(shop, pulled, field
     pulled(own_type(x=field) | {"fields": {"x": "name"}})
     shop.write(orders(1).replace("Mug", value))
     assert why in shop.export(feed=FEED).message
+
+
+def test_a_record_over_bigquerys_row_size_is_rejected(shop, pulled, monkeypatch):
+    monkeypatch.setitem(vars(PARTNERS["segmentstream"]), "largest_record", 1000)
+    pulled(own_type(x=TEXT) | {"fields": {"x": "name"}})
+    shop.write(orders(2).replace("A2,Mug", "A2," + "é" * 500))
+    message = shop.export(feed=FEED).message
+    assert "1 of 2" in message and "row 3" in message and "is over the 0.001 MB" in message

@@ -71,9 +71,9 @@ def plan_for(frozen: Frozen, document: Document, occasion: Occasion, since: date
     profile, zone = frozen.connection.profile, to_zone(frozen.timezone)
     changes = Window(since) if since and document.changed else None
     window = Window.of_day(occasion.date, zone) if frozen.content.window == "day" else changes
-    stamps = profile.stamps(document.type, occasion)
+    stamps, style = profile.stamps(document.type, occasion), profile.time_style_by(frozen.connection.route)
     return Plan(
-        document, frozen.schema_of(document), zone, window, profile.time_style_by(frozen.connection.route), stamps
+        document, frozen.schema_of(document), zone, window, style, stamps, largest_record=profile.largest_record
     )
 
 

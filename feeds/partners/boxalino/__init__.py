@@ -6,7 +6,7 @@ from dataclasses import replace
 from feeds.base.errors import Invalid, at
 from feeds.base.settings import Json, Registry
 from feeds.engine.time_style import TimeStyle
-from feeds.partners.base import Correction, Partner
+from feeds.partners.base import LARGEST_BIGQUERY_ROW, Correction, Partner
 from feeds.partners.boxalino.docs import ALL_COMPANIONS, TITLES, Doc, docs_of_sync, main_doc, mode_of
 from feeds.partners.boxalino.routes import BoxalinoRoute
 from feeds.partners.boxalino.starters import STARTERS
@@ -105,4 +105,5 @@ PARTNER = Boxalino(
     time_style=TimeStyle(separator=" ", suffix=""),
     windows=("all", "changes"),  # an old day, sent again, would put old states over new ones
     full_removes=True,
+    largest_record=LARGEST_BIGQUERY_ROW,
 )

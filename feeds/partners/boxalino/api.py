@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import httpx
 
 from feeds.base.errors import Failure, Side
+from feeds.base.host import Host
 from feeds.base.http import explained, http_client, http_failure
 from feeds.base.units import to_duration
 from feeds.partners.boxalino.docs import mode_of, tm_of
-from feeds.partners.route import Shipment
+from feeds.partners.route import Occasion
 
 if TYPE_CHECKING:
     from feeds.partners.boxalino.routes import SyncRoute
@@ -23,12 +24,15 @@ FAILED = re.compile(r"\b(FAIL|STOP|DENIED)\b")  # in each status that it logs fo
 LONGEST_QUOTE = 600
 
 
+class WrongCredentials(Failure):
+    pass
+
+
 class Api:
-    def __init__(self, route: "SyncRoute", shipment: Shipment, sync_type: str) -> None:
-        occasion = shipment.occasion
+    def __init__(self, route: "SyncRoute", occasion: Occasion, host: Host, sync_type: str) -> None:
         self.tm, self.ts = tm_of(occasion), int(occasion.started.timestamp() * 1000)
         self.index = "dev index" if occasion.is_test else "live index"
-        self._route, self._addresses = route, shipment.host.addresses
+        self._route, self._addresses = route, host.addresses
         self._host = route.delta_url if occasion.is_delta else route.full_url
         self._credentials = route.api_key.get_secret_value(), route.api_secret.get_secret_value()
         given = {
@@ -60,9 +64,9 @@ class Api:
         """Raises httpx's own errors, since they tell whether the request left."""
         return self._post(f"{self._host}/sync", {}, b"", to_duration(self._route.sync_timeout).total_seconds())
 
-    def check_sync(self) -> httpx.Response:
+    def check_sync(self, seconds: float = LOAD_SECONDS) -> httpx.Response:
         with explained(Side.PARTNER, "Boxalino"):
-            return self._post(f"{self._route.process_url}/sync/check", {}, b"", LOAD_SECONDS)
+            return self._post(f"{self._route.process_url}/sync/check", {}, b"", seconds)
 
     def _post(self, url: str, headers: Mapping[str, str], body: bytes, seconds: float) -> httpx.Response:
         # A new connection each time: on a stale one, a request that never left would seem to have no answer.
@@ -83,7 +87,7 @@ class Api:
         said = self._quote(words)
         if "FAIL AUTH" in said or reply.status_code in (401, 403):
             fix = "Check the account's name, and that the API key and secret are right and have the ADMIN role."
-            return Failure(Side.PARTNER, f"Boxalino refused the credentials for {what}.", fix)
+            return WrongCredentials(Side.PARTNER, f"Boxalino refused the credentials for {what}.", fix)
         if reply.is_success or reply.status_code == 400:
             fix = "Mend what it names, then re-export. Boxalino's account page has its log."
             return Failure(Side.PARTNER, f"Boxalino refused {what}: {said or 'it gave no reason'}.", fix)

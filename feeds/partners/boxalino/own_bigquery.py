@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from feeds.base.checks import Check, Outcome
 from feeds.base.errors import Refused
+from feeds.base.host import Host
 from feeds.base.settings import Json
-from feeds.destinations.base import Endpoint
+from feeds.destinations.base import Destination, Endpoint
 from feeds.destinations.gcs import GCS
 from feeds.destinations.gcs.access import Project
 from feeds.partners.boxalino.docs import mode_of, table_name
@@ -42,12 +44,32 @@ class OwnBigQuery(SyncRoute):
 
     def check(self, feed: FeedFacts) -> None:
         super().check(feed)
-        bucket = feed.destination
+        self._own_bucket(feed.destination)
+
+    def _own_bucket(self, bucket: Destination | None) -> GCS:
         if not isinstance(bucket, GCS) or (bucket.account and not bucket.impersonate):
             fix = "Give the connection a `gcs` destination with the customer's own service account."
             raise Refused("BigQuery loads from the customer's own Cloud Storage bucket.", fix)
         if self.bigquery_url and (bucket.impersonate or not bucket.endpoint_url):  # real tokens must stay with Google
             raise Refused("`bigquery_url` goes only with a bucket in an emulator.", "Leave it empty.")
+        return bucket
+
+    def check_access(self, destination: Destination | None, host: Host) -> Iterable[Check]:
+        from feeds.partners.boxalino.bigquery import open_warehouse
+
+        yield from super().check_access(destination, host)
+        try:
+            bucket = self._own_bucket(destination)
+        except Refused as error:
+            yield Check.failed("Datasets", error)
+            return
+        with open_warehouse(bucket, self.project, self.bigquery_url, host) as warehouse:
+            missing = warehouse.missing(datasets := [f"{self.account}_dev_F", *self._live_datasets])
+        if missing:
+            fix = "Create each in the bucket's location. Only deltas need the one that ends in _D."
+            yield Check("Datasets", Outcome.WARNING, f"{self.project} lacks {', '.join(missing)}.", fix)
+        else:
+            yield Check("Datasets", Outcome.PASSED, f"{self.project} has {', '.join(datasets)}.")
 
     def load(self, parcel: Parcel, shipment: Shipment, api: "Api", journal: Journal) -> None:
         from feeds.partners.boxalino.bigquery import open_warehouse

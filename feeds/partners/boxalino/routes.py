@@ -4,18 +4,20 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Literal
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, field_validator
 
+from feeds.base.checks import Check
 from feeds.base.errors import Failure, Refused, Side, at
+from feeds.base.host import Host
 from feeds.base.settings import Json, Secret
 from feeds.base.units import Duration, Size, Zone, to_bytes, to_duration
+from feeds.destinations.base import Destination
 from feeds.partners.boxalino.docs import docs_of_sync, main_doc
 from feeds.partners.boxalino.expiry import remove_expired
 from feeds.partners.boxalino.schemas import fields_of
 from feeds.partners.files_route import FilesRoute
-from feeds.partners.route import Journal, Occasion, Parcel, Route, Shipment
+from feeds.partners.route import ApiUrl, Journal, Occasion, Parcel, Route, Shipment
 from feeds.partners.rules import FeedFacts, Item, Trial
 
 if TYPE_CHECKING:
@@ -26,21 +28,12 @@ LARGEST_LOAD = 30_000_000  # under Boxalino's 32 MB, however that is counted
 WORD = r"^[A-Za-z0-9_-]{1,200}$"
 
 
-def _check_url(url: str) -> str:
-    parts = urlsplit(url)
-    is_private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in ("127.0.0.1", "localhost"))
-    if not is_private or not parts.hostname or parts.port == 0 or parts.username or parts.query or parts.fragment:
-        raise ValueError("Give an address that starts with https://, and has no user name or query.")
-    return url.rstrip("/")
-
-
 def _check_expiry(text: str) -> str:
     if to_duration(text) < timedelta(days=2):
         raise ValueError("Keep files for at least 2d, so that the last daily full is still there.")
     return text
 
 
-Url = Annotated[str, AfterValidator(_check_url)]
 Expiry = Annotated[Duration, AfterValidator(_check_expiry)]
 EXPIRY_HELP = "Remove this feed's files from the destination once they are this old, such as 30d. By default, never."
 
@@ -84,9 +77,9 @@ class SyncRoute(BoxalinoRoute):
     )
     bundle_type: str | None = Field(None, pattern=WORD, description="The sync type of doc_bundle, from Boxalino.")
     voucher_type: str | None = Field(None, pattern=WORD, description="The sync type of doc_voucher, from Boxalino.")
-    full_url: Url = Field(HOST.format("full"), description="Boxalino's host for fulls.")
-    delta_url: Url = Field(HOST.format("delta"), description="Boxalino's host for deltas.")
-    process_url: Url = Field(HOST.format("process"), description="Boxalino's host for checks.")
+    full_url: ApiUrl = Field(HOST.format("full"), description="Boxalino's host for fulls.")
+    delta_url: ApiUrl = Field(HOST.format("delta"), description="Boxalino's host for deltas.")
+    process_url: ApiUrl = Field(HOST.format("process"), description="Boxalino's host for checks.")
 
     @field_validator("sync_timeout")
     @classmethod
@@ -112,6 +105,11 @@ class SyncRoute(BoxalinoRoute):
         with at("documents"):
             self.sync_type([document.type for document in feed.documents])
 
+    def check_access(self, destination: Destination | None, host: Host) -> Iterable[Check]:
+        from feeds.partners.boxalino.probe import try_credentials
+
+        yield try_credentials(self, host)
+
     def deliver(self, shipment: Shipment, journal: Journal) -> None:
         from feeds.partners.boxalino.api import Api
         from feeds.partners.boxalino.sync import sync
@@ -120,7 +118,7 @@ class SyncRoute(BoxalinoRoute):
         if empty := [doc for doc, parcel in parcels.items() if not parcel.files[0].size]:
             message = f"{empty[0]} has no records, and an empty doc stops Boxalino's sync. Nothing was sent."
             raise Failure(Side.SOURCE, message, "Check its source and filter, then re-export.")
-        api = Api(self, shipment, self.sync_type(list(parcels)))
+        api = Api(self, shipment.occasion, shipment.host, self.sync_type(list(parcels)))
         for doc in docs_of_sync(main_doc(parcels) or ""):
             if journal.recall(f"load {doc}") is None:
                 self.load(parcels[doc], shipment, api, journal)

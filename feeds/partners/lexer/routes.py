@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field
 
+from feeds.base.checks import Check, Outcome
 from feeds.base.errors import Failure, Invalid, Side
+from feeds.base.host import Host
 from feeds.base.settings import Secret
+from feeds.destinations.base import Destination
 from feeds.partners.files_route import FilesRoute
-from feeds.partners.route import Journal, Message, Route, Shipment
+from feeds.partners.route import ApiUrl, Journal, Message, Route, Shipment
 from feeds.partners.rules import FeedFacts
 
 
@@ -57,7 +60,7 @@ class UploadApi(LexerRoute):
         None, description="The dataset to load into, from Manage > Datasets. Without it, Lexer's staff are told."
     )
     test_dataset_id: str | None = Field(None, description="The dataset for test runs, if it is another.")
-    url: str = Field("https://api.lexer.io/v1/uploads", pattern=r"^https?://\S+$", description="The API's address.")
+    url: ApiUrl = Field("https://api.lexer.io/v1/uploads", description="The API's address.")
 
     def address(self, customer: str) -> str:
         return f"lexer-upload/{customer}/{self.dataset_id or 'staff'}/"
@@ -71,6 +74,10 @@ class UploadApi(LexerRoute):
             if document.type == "forget":
                 text = "The upload API has no record type for forget requests. Ask Lexer how it wants them."
                 raise Invalid((("documents", position, "type"), text))
+
+    def check_access(self, destination: Destination | None, host: Host) -> Iterator[Check]:
+        detail = "The only call that Lexer documents starts an upload, so the token was not tried."
+        yield Check("Lexer's token", Outcome.UNCHECKED, detail, "A test run will show it.")
 
     def notices(self, feed: FeedFacts) -> Iterator[str]:
         if any(document.names.is_gzipped for document in feed.documents):

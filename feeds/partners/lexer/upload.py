@@ -23,9 +23,9 @@ def upload_all(route: "UploadApi", shipment: Shipment, journal: Journal) -> None
     if too_large := [file.name for file in shipment.files if file.size > MAX_FILE_SIZE]:
         raise Failure(Side.PARTNER, f"{too_large[0]} is over the 5 GB that {API} takes.", "Deliver by S3 or SFTP.")
     dataset = (shipment.occasion.is_test and route.test_dataset_id) or route.dataset_id
-    addresses = shipment.host.addresses
+    addresses, token = shipment.host.addresses, route.token.get_secret_value().strip()
     with (
-        http_client(addresses, Side.PARTNER, headers={"Auth-Api-Token": route.token.get_secret_value()}) as api,
+        http_client(addresses, Side.PARTNER, headers={"Auth-Api-Token": token}) as api,
         http_client(addresses, Side.PARTNER) as store,  # another host, which must never see the token
     ):
         for parcel in shipment.parcels:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from feeds.base.settings import Json, Registry
 from feeds.engine import mapping
-from feeds.partners.base import Partner, RecordType, SetUp
+from feeds.partners.base import LARGEST_BIGQUERY_ROW, Partner, RecordType, SetUp
 from feeds.partners.rules import FeedFacts
 from feeds.partners.segmentstream import table
 from feeds.partners.segmentstream.declared import with_mapped_fields
@@ -62,6 +62,7 @@ PARTNER = SegmentStream(
     summary="Orders or any other records, which it fetches from Feedport each day and writes to BigQuery.",
     record_types={"orders": RecordType("Orders", Path(__file__).parent / "orders.json", SUGGESTED)},
     takes_own_types=True,
+    largest_record=LARGEST_BIGQUERY_ROW,
     routes=Registry("route", pull="feeds.partners.pull_route:PullRoute"),
     naming="{feed}-{date:%Y%m%d}.ndjson.gz",
     starters=order_starters("orders", _orders, "Each order is sent once, on the day that it was placed."),
