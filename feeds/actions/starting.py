@@ -159,6 +159,7 @@ def change_settings(actor: Actor, draft: Draft, settings: Json) -> None:
     with drafts.editing(actor, draft) as sketch:
         sketch.settings = settings
         for document in sketch.documents:
+            document.wants_corrections = False  # the settings say it now, or overrule it
             if not draft.connection.profile.is_companion(document.type):
                 suggest_times(document, sketch.window)
 

@@ -1,6 +1,8 @@
 """The mapping editor, driven through its forms."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import date
 
 import pytest
@@ -65,7 +67,7 @@ def test_a_column_of_the_wrong_type_is_not_suggested_and_the_gap_stops_saving(st
 def test_refunds_appear_as_was_chosen(shop, staff, answer, quantities):
     draft = staff.draft("eram", WITH_REFUND)
     assert "say how refunds appear" in save(staff, draft)
-    for tried in ("own", "left_out", answer):
+    for tried in ("own", "changed", "left_out", answer):
         staff.send(draft, "column", answer=tried)
     save(staff, draft)
     found = {}
@@ -102,6 +104,19 @@ def test_filters_need_no_sql(shop, staff, test, column, value, kept):
     save(staff, draft)
     shop.export()
     assert "".join(record["order_id"] for record in shop.records()) == kept
+
+
+def test_refunds_of_their_own_still_let_a_database_read_one_day(shop, staff):
+    with closing(sqlite3.connect(shop.write("", "shop.db"))) as database, database:
+        database.execute('create table lines ("order", at, sku, name, quantity, price)')
+        rows = [line.split(",") for line in (WITH_REFUND + orders(5, "2020-01-01", 2)[len(HEADER) :]).splitlines()[1:]]
+        database.executemany("insert into lines values (?, ?, ?, ?, ?, ?)", rows)
+    shop.define(source={"kind": "sqlite", "path": "shop.db", "table": "lines"})
+    draft = staff.edit(shop.feed)
+    staff.send(draft, "column", answer="own")
+    save(staff, draft)
+    assert shop.export(date(2024, 6, 15)).results.get().tally.read == 2
+    assert [line["quantity"] for order in shop.records() for line in order["products"]] == [-1]
 
 
 def test_a_saved_filter_reads_back_as_its_conditions():

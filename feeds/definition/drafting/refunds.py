@@ -78,9 +78,7 @@ class Refunds:
         document.refund_column = column or document.refund_column
         if not (sign := self.column):
             raise Refused("Choose the column that is negative in a refund.")
-        document.awaits_refunds = False
-        if key == CHANGED:
-            self._sketch.settings["on_change"] = "correct"
+        document.awaits_refunds, document.wants_corrections = False, key == CHANGED
         if key == OWN and self._own_type:
             self._sketch.documents.append(returns or self._new_returns(self._own_type, sign))
         if key == LEFT_OUT or (key == OWN and self._own_type):

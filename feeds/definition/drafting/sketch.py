@@ -108,6 +108,7 @@ class DocumentSketch(Slot):
     changed: Slot = Slot()
     is_unmapped: bool = False  # whether the rows go as they are, whatever `fields` holds
     awaits_refunds: bool = False  # whether nobody has said yet how refunds appear
+    wants_corrections: bool = False  # whether that answer needs changed days to be sent again
     refund_column: str = ""
     others: Json = {}  # settings that the editor keeps as they are
 
@@ -169,7 +170,8 @@ class Sketch(BaseModel):
         return str(self.settings.get("window", "day"))
 
     def declared(self) -> Json:
-        return self.settings | {"documents": [document.declared() for document in self.documents]}
+        policy = {"on_change": "correct"} if any(document.wants_corrections for document in self.documents) else {}
+        return self.settings | policy | {"documents": [document.declared() for document in self.documents]}
 
     def stored(self) -> Json:
         return self.model_dump(mode="json", exclude_defaults=True)
