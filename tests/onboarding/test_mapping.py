@@ -108,7 +108,7 @@ def test_filters_need_no_sql(shop, staff, test, column, value, kept):
 
 def test_refunds_of_their_own_still_let_a_database_read_one_day(shop, staff):
     with closing(sqlite3.connect(shop.write("", "shop.db"))) as database, database:
-        database.execute('create table lines ("order", at, sku, name, quantity, price)')
+        database.execute('create table lines ("order" text, at text, sku, name, quantity, price)')
         rows = [line.split(",") for line in (WITH_REFUND + orders(5, "2020-01-01", 2)[len(HEADER) :]).splitlines()[1:]]
         database.executemany("insert into lines values (?, ?, ?, ?, ?, ?)", rows)
     shop.define(source={"kind": "sqlite", "path": "shop.db", "table": "lines"})

@@ -10,7 +10,8 @@ from feeds.definition.drafting.sketch import Sketch, Slot
 from feeds.engine.shape import Shape
 from feeds.models import Draft, Source
 from feeds.views.onboarding.schedule import WINDOWS
-from feeds.views.onboarding.tree import EXPRESSION, Row, options
+from feeds.views.onboarding.tree import Row
+from feeds.views.onboarding.widgets import EXPRESSION, options
 
 DAY_TAKES = {
     "min": "Keep each record whole, on its first day",

@@ -18,10 +18,10 @@ from feeds.definition.drafting import outline
 from feeds.definition.drafting.sketch import DocumentSketch
 from feeds.models import Connection, Draft, Feed
 from feeds.views.access import button, page
-from feeds.views.onboarding import controls
+from feeds.views.onboarding import edits
 from feeds.views.onboarding.editor import CHANGED, DAY_TAKES, Editor
 from feeds.views.onboarding.steps import frame
-from feeds.views.onboarding.tree import kind_of
+from feeds.views.onboarding.widgets import kind_of
 
 SHOWN_RESULTS = 30
 
@@ -79,19 +79,19 @@ def change_field(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespon
     at = request.POST.get("at", "")
     with drafts.editing(actor, draft) as sketch:
         editor = Editor(request, draft, sketch)
-        row = controls.find_row(editor.record, at)
+        row = edits.find_row(editor.record, at)
         before = row.controls
         if "remove" in request.POST and row.steps:
             at = json.dumps(row.steps[:-1])
-            parent, step = controls.find_row(editor.record, at).slot, row.steps[-1]
+            parent, step = edits.find_row(editor.record, at).slot, row.steps[-1]
             parent.items.pop(step) if isinstance(step, int) else parent.fields.pop(step)
         elif "add" in request.POST:
             names = _names(request.POST.get("add", ""))
             outline.add_field(row.slot, row.inner, names, row.name, row.document.columns, row.has_rows_inside)
         elif row.steps:
-            controls.read_field(row, request.POST)
+            edits.read_field(row, request.POST)
         drafts.lay_out(draft.connection, editor.document)
-    row = controls.find_row(editor.record, at)
+    row = edits.find_row(editor.record, at)
     if row.controls == before and not {"remove", "add"} & set(request.POST):
         return HttpResponse(status=204, headers=CHANGED)
     added = [*row.steps, *_names(request.POST.get("add", ""))] if "add" in request.POST else None
@@ -129,14 +129,14 @@ def change_rows(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespons
 
 def _read_rows(editor: Editor, document: DocumentSketch, data: Any) -> None:
     if editor.time and "time_pick" in data:
-        controls.read_pick(editor.time, data["time_pick"], data.get("time_text", ""))
+        edits.read_pick(editor.time, data["time_pick"], data.get("time_text", ""))
     if (take := data.get("day_take")) in DAY_TAKES:
         document.day.take = take or None
     if "key_pick" in data:
-        document.group_by(controls.read_keys(data, [key.model_copy() for key in document.keys]))
+        document.group_by(edits.read_keys(data, [key.model_copy() for key in document.keys]))
     if "if_pick" in data:
         document.is_unmapped = "is_unmapped" in data
-        document.where = controls.read_conditions(data, editor.record)
+        document.where = edits.read_conditions(data, editor.record)
 
 
 @button(Right.CONFIGURE)
@@ -156,7 +156,7 @@ def answer_refunds(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResp
 def search_fields(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     try:
         editor = Editor(request, draft, draft.sketch)
-        row = controls.find_row(editor.record, request.GET.get("at", "[]"))
+        row = edits.find_row(editor.record, request.GET.get("at", "[]"))
     except Refused:
         return HttpResponseClientRefresh()
     words = request.GET.get("words", "").strip()

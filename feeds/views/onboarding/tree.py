@@ -1,13 +1,12 @@
 """A mapping as the editor draws it: a row for each field, with its controls."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
-from django.utils.html import escape
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from feeds.definition.drafting.conditions import TESTS, Condition
 from feeds.definition.drafting.helpers import Helper
@@ -16,80 +15,24 @@ from feeds.definition.drafting.sketch import DocumentSketch, Slot, Steps, conten
 from feeds.engine.mapping import field_path
 from feeds.engine.shape import Shape
 from feeds.engine.steps import HELPERS
-
-Choices = list[tuple[str, str]]
-COLUMN, CHOICE = "column:", "choice:"
-EXPRESSION = ("sql", "An expression…")
-TAKES = {
-    "": "All must agree",
-    "first": "Take the first",
-    "last": "Take the last",
-    "min": "Take the least",
-    "max": "Take the greatest",
-    "sum": "Add them up",
-    "count": "Count them",
-}
-TIME_TAKES = {"min": "Take the earliest", "max": "Take the latest"}
-KINDS = {"string": "text", "integer": "whole number", "boolean": "yes or no", "array": "list", "object": "group"}
-FORMATS = {"date-time": "date and time", "date": "date"}
-UNLISTED = {"keep": "Keep other values", "empty": "Leave others empty", "reject": "Reject other values"}
-HINTS = {
-    "default": ("The value to use", ""),
-    "split": ("Split at, such as |", "Part: 1 is the first"),
-    "join": ("", "Text between them"),
-    "round": ("Decimal places", ""),
-}
-MAX_CHOICES = 50
-
-
-def options(selected: str, *groups: tuple[str, Iterable[tuple[str, str]]]) -> SafeString:
-    """Written here, since a template would take too long over a hundred columns in each of a hundred rows."""
-    written = []
-    for title, choices in groups:
-        inner = "".join(
-            f'<option value="{escape(key)}"{" selected" * (key == selected)}>{escape(label)}</option>'
-            for key, label in choices
-        )
-        written.append(f'<optgroup label="{escape(title)}">{inner}</optgroup>' if title and inner else inner)
-    return mark_safe("".join(written))
-
-
-def kind_of(shape: Shape) -> str:
-    return FORMATS.get(shape.format or "") or " or ".join(sorted(KINDS.get(name, name) for name in shape.types))
-
-
-def as_typed(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-@dataclass(frozen=True)
-class Pick:
-    """A list to choose from, and a box where the choice needs text."""
-
-    id: str
-    label: str
-    options: SafeString
-    text: str | None
-    is_expression: bool
-
-
-@dataclass(frozen=True)
-class Filter:
-    id: str
-    condition: Condition
-    columns: SafeString
-    tests: SafeString
-
-
-@dataclass(frozen=True)
-class Adjustment:
-    id: str
-    helper: Helper
-    names: SafeString
-    columns: SafeString
-    unlisted: SafeString
-    value_hint: str
-    option_hint: str
+from feeds.views.onboarding.widgets import (
+    CHOICE,
+    COLUMN,
+    EXPRESSION,
+    FORMATS,
+    HINTS,
+    MAX_CHOICES,
+    TAKES,
+    TIME_TAKES,
+    UNLISTED,
+    Adjustment,
+    Choices,
+    Filter,
+    Pick,
+    as_typed,
+    kind_of,
+    options,
+)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from feeds.definition.drafting.conditions import TESTS, Condition, quote_name
 from feeds.definition.drafting.helpers import Helper
 from feeds.definition.drafting.sketch import Slot, empty_slot
 from feeds.engine.steps import HELPERS
-from feeds.views.onboarding.tree import CHOICE, COLUMN, TAKES, Row, as_typed
+from feeds.views.onboarding.tree import Row
+from feeds.views.onboarding.widgets import CHOICE, COLUMN, TAKES, as_typed
 
 
 def find_row(record: Row, at: str) -> Row:
