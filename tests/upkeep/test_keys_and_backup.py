@@ -1,4 +1,5 @@
 import json
+import shutil
 import zipfile
 from io import BytesIO
 
@@ -16,6 +17,7 @@ from feeds.models import AuditEntry, Customer
 from feeds.models.fields import decrypt, encrypt
 from tests.portal.examples import make_examples
 from tests.support.command import Feedport
+from tests.support.servers import ROOT
 from tests.support.shop import DAY, definition, orders, parse_lines
 
 OLD, NEW = "o" * 40, "n" * 40
@@ -122,7 +124,7 @@ def test_a_backup_that_cannot_be_used_is_refused_whole(backup, settings, tmp_pat
     middle = rows.header_offset + rows.compress_size // 2
     damaged = whole[:middle] + b"damage" + whole[middle + 6 :]
 
-    for content, words in [(whole[:-100], "damaged"), (damaged, "damaged"), (later.getvalue(), "another release")]:
+    for content, words in [(whole[:-100], "damaged"), (damaged, "damaged"), (later.getvalue(), "newer release")]:
         backup.write_bytes(content)
         with pytest.raises(Refused, match=words):
             restore_backup(COMMAND_LINE, backup)
@@ -131,3 +133,94 @@ def test_a_backup_that_cannot_be_used_is_refused_whole(backup, settings, tmp_pat
     with pytest.raises(Refused, match="a key that is not here"):
         restore_backup(COMMAND_LINE, backup)
     assert not Customer.objects.exists()
+
+
+def rewrite(backup, migration, change_row=lambda row: row):
+    """Make it the backup of a release with one more migration."""
+    with zipfile.ZipFile(backup) as opened:
+        members = {name: opened.read(name) for name in opened.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    manifest["migrations"].append(migration)
+    members["manifest.json"] = json.dumps(manifest)
+    members["rows.jsonl"] = "\n".join(json.dumps(change_row(row)) for row in rows_in(backup))
+    with zipfile.ZipFile(backup, "w") as opened:
+        for name, content in members.items():
+            opened.writestr(name, content)
+
+
+def rows_in(backup):
+    with zipfile.ZipFile(backup) as opened:
+        return [json.loads(line) for line in opened.read("rows.jsonl").splitlines()]
+
+
+def test_a_backup_of_a_newer_release_is_refused(backup, settings, tmp_path):
+    empty(settings, tmp_path / "new")
+    rewrite(backup, "feeds.9000_yet_to_come")
+
+    with pytest.raises(Refused, match="newer release"):
+        restore_backup(COMMAND_LINE, backup)
+    assert not Customer.objects.exists() and not (settings.HOME / "archive").exists()
+
+
+EARLIER = """
+from django.db import migrations
+
+class Migration(migrations.Migration):
+    dependencies = [("feeds", "{last}")]
+    operations = [migrations.RenameField("customer", "name", "title")]
+"""
+LATER = """
+import os
+from django.db import migrations
+
+def shout(apps, editor):
+    for customer in apps.get_model("feeds", "Customer").objects.all():
+        assert "STUMBLE" not in os.environ, "It stumbled."
+        customer.name = customer.name.upper()
+        customer.save()
+
+class Migration(migrations.Migration):
+    dependencies = [("feeds", "9000_earlier")]
+    operations = [migrations.RenameField("customer", "title", "name"), migrations.RunPython(shout)]
+"""
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def later_release(request, settings, backup, tmp_path):
+    """In the release before it, a customer's name was a `title`. The change cannot be undone."""
+    folder = shutil.copytree(ROOT / "feeds/migrations", tmp_path / "release/later_migrations")
+    (folder / "9000_earlier.py").write_text(EARLIER.format(last=max(folder.glob("0*.py")).stem))
+    (folder / "9001_later.py").write_text(LATER)
+    (folder.parent / "later_settings.py").write_text(
+        "from portal.settings import *\nMIGRATION_MODULES = {'feeds': 'later_migrations'}"
+    )
+    later = Feedport(tmp_path / "later")
+    if request.param == "postgres":
+        later.use_servers(request.getfixturevalue("postgres").new_database())
+    later.env |= {
+        "PYTHONPATH": str(folder.parent),
+        "DJANGO_SETTINGS_MODULE": "later_settings",
+        "FEEDPORT_ENCRYPTION_KEYS": settings.ENCRYPTION_KEYS[0],
+    }
+    return later
+
+
+def test_a_backup_of_an_earlier_release_is_brought_forward(backup, later_release, tmp_path):
+    def as_it_was(row):
+        if row["model"] == "feeds.customer":
+            row["fields"]["title"] = row["fields"].pop("name")
+        return row
+
+    expected = rows_in(backup)
+    for customer in (row["fields"] for row in expected if row["model"] == "feeds.customer"):
+        assert customer["name"] != customer["name"].upper()
+        customer["name"] = customer["name"].upper()
+    rewrite(backup, "feeds.9000_earlier", as_it_was)
+
+    assert "It stumbled" in later_release("restore", backup, status=1, STUMBLE="yes")
+    later_release("restore", backup)
+
+    later_release("backup", tmp_path / "again.zip")
+    restored = rows_in(tmp_path / "again.zip")
+    assert [row for row in expected if row not in restored] == []
+    assert [row["model"] for row in restored if row not in expected] == ["feeds.auditentry"]

@@ -13,18 +13,20 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.apps import apps
+from django.apps.registry import Apps
 from django.conf import settings
 from django.core import serializers
 from django.core.management.color import no_style
+from django.core.serializers import jsonl
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import connection, models, transaction
-from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.storage import area, outboxes
 from feeds.actions.upkeep.keys import holds_secrets
+from feeds.actions.upkeep.tables import Migrations, applied_migrations, tables_as_of
 from feeds.base.errors import Failure, Refused
 from feeds.base.settings import Json
 from feeds.models import Customer
@@ -49,7 +51,7 @@ def back_up(actor: Actor, target: IO[bytes], *, with_files: bool = True) -> Cont
     manifest = {
         "format": FORMAT,
         "made_at": timezone.now().isoformat(),
-        "migrations": _migrations(),
+        "migrations": sorted(f"{app}.{name}" for app, name in applied_migrations()),
         "key_check": encrypt("Feedport") if holds_secrets() else None,
     }
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as backup:
@@ -64,7 +66,7 @@ def back_up(actor: Actor, target: IO[bytes], *, with_files: bool = True) -> Cont
 
 
 def restore_backup(actor: Actor, path: Path) -> Contents:
-    """Fill an empty Feedport. If this fails, it is still empty enough to try again."""
+    """Fill an empty Feedport, of the same release or a later one. If this fails, it is empty enough to try again."""
     actor.require(Right.ADMINISTER)
     refuse_unless_empty()
     try:
@@ -74,9 +76,9 @@ def restore_backup(actor: Actor, path: Path) -> Contents:
             if damaged := backup.testzip():  # before anything is written
                 raise zipfile.BadZipFile(damaged)
             files = _restore_files(backup)
-            with transaction.atomic(), backup.open(ROWS) as lines:
-                rows = _restore_rows(lines)
-                audit(actor, "restored", f"the backup of {manifest['made_at']}", None)
+            with tables_as_of(_migrations(manifest)) as of_then, transaction.atomic(), backup.open(ROWS) as lines:
+                rows = _restore_rows(lines, of_then)
+            audit(actor, "restored", f"the backup of {manifest['made_at']}", None)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError):
         raise Refused(f"{path} is damaged, or is not a backup of Feedport.", "Try another copy.") from None
     return Contents(rows, files)
@@ -88,8 +90,8 @@ def refuse_unless_empty() -> None:
 
 
 def _check(manifest: Json) -> None:
-    if manifest["format"] != FORMAT or manifest["migrations"] != _migrations():
-        raise Refused("This backup is from another release of Feedport.", "Restore it with that one, then upgrade.")
+    if manifest["format"] != FORMAT or not _migrations(manifest) <= applied_migrations():
+        raise Refused("This backup is from a newer release of Feedport.", "Upgrade this one, then restore it.")
     try:
         if manifest["key_check"]:
             decrypt(manifest["key_check"])
@@ -98,12 +100,12 @@ def _check(manifest: Json) -> None:
         raise Refused("The credentials in this backup were encrypted with a key that is not here.", fix) from None
 
 
-def _models() -> list[type[models.Model]]:
-    return [model for model in apps.get_models() if model._meta.app_label not in LEFT_OUT]
+def _models(registry: Apps = apps) -> list[type[models.Model]]:
+    return [model for model in registry.get_models() if model._meta.app_label not in LEFT_OUT]
 
 
-def _migrations() -> list[str]:
-    return sorted(f"{app}.{name}" for app, name in MigrationRecorder(connection).applied_migrations())
+def _migrations(manifest: Json) -> Migrations:
+    return {(app, name) for app, name in (label.split(".", 1) for label in manifest["migrations"])}
 
 
 def _areas() -> dict[str, Area]:
@@ -155,14 +157,17 @@ def _restore_files(backup: zipfile.ZipFile) -> int:
     return len(paths)
 
 
-def _restore_rows(lines: IO[bytes]) -> int:
-    tables = [model._meta.db_table for model in _models()]
+def _restore_rows(lines: IO[bytes], registry: Apps) -> int:
+    class Rows(jsonl.Deserializer):
+        _get_model_from_node = staticmethod(registry.get_model)  # Django's own knows only today's models
+
+    tables = [model._meta.db_table for model in _models(registry)]
     connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), tables))
     count = 0
-    for row in serializers.deserialize("jsonl", lines):
+    for row in Rows(lines):
         row.save(force_insert=True)
         count += 1
     with connection.cursor() as cursor:
-        for statement in connection.ops.sequence_reset_sql(no_style(), _models()):
+        for statement in connection.ops.sequence_reset_sql(no_style(), _models(registry)):
             cursor.execute(statement)
     return count
