@@ -116,7 +116,7 @@ def checklist_items(connection: Connection) -> list[Item]:
 
 def audience_of(connection: Connection, settings: ConnectionSettings) -> Audience:
     """The reader gets the fixed start of the names, so that a further feed needs no new policy."""
-    schemes = {feed.declared.get("naming") for feed in connection.feeds.filter(retired_at=None)} or {None}
+    schemes = {feed.declared.get("naming") for feed in connection.current_feeds()} or {None}
     folders = {_fixed_folder(scheme or settings.naming or settings.profile.naming) for scheme in schemes}
     if "" in folders:
         folders = set(_written_folders(connection)) or {""}
@@ -127,7 +127,7 @@ def audience_of(connection: Connection, settings: ConnectionSettings) -> Audienc
 def _written_folders(connection: Connection) -> list[str]:
     """For each document, the deepest folder that all its deliveries are under."""
     folders = set()
-    for feed in connection.feeds.filter(retired_at=None).select_related("latest"):
+    for feed in connection.current_feeds().select_related("latest"):
         assert feed.latest
         frozen = feed.latest.frozen
         for document in frozen.content.documents:

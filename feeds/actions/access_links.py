@@ -1,6 +1,5 @@
 """An expiring link through which the customer's own engineer enters a destination, so that no secret is e-mailed."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -12,6 +11,7 @@ from feeds.actions.actor import Actor, Right, Role
 from feeds.actions.audit import audit
 from feeds.actions.destination import change_destination, with_destination
 from feeds.base.checks import Check, Outcome
+from feeds.base.digests import secret_digest
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
@@ -34,7 +34,12 @@ def create_link(actor: Actor, connection: Connection, kind: str) -> str:
     if connection.has_gone_live and not _live_destination(connection, kind).secrets():
         raise Refused("On a live connection a link can only replace credentials, and this one has none stored.")
     token = secrets.token_urlsafe(32)
-    stored = {"digest": _digest(token), "kind": kind, "created_by": actor.name, "expires_at": timezone.now() + LIFETIME}
+    stored = {
+        "digest": secret_digest(token),
+        "kind": kind,
+        "created_by": actor.name,
+        "expires_at": timezone.now() + LIFETIME,
+    }
     AccessLink.objects.update_or_create(customer=connection.customer, connection=connection, defaults=stored)
     audit(actor, "made an engineer's link for", connection, connection.customer)
     return token
@@ -50,7 +55,7 @@ def revoke_link(actor: Actor, connection: Connection) -> None:
 def find_link(token: str) -> AccessLink | None:
     """Call it outside any customer's scope."""
     usable = AccessLink.objects.filter(expires_at__gt=timezone.now(), connection__retired_at=None)
-    return usable.filter(digest=_digest(token), customer__retired_at=None).first()
+    return usable.filter(digest=secret_digest(token), customer__retired_at=None).first()
 
 
 def engineer_of(link: AccessLink) -> Actor:
@@ -92,7 +97,3 @@ def _live_destination(connection: Connection, kind: str) -> Destination:
     if not destination or destination.kind != kind:
         raise Refused("On a live connection a link can only replace the present destination's credentials.")
     return destination
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

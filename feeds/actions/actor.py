@@ -35,6 +35,11 @@ RIGHTS = {
 CUSTOMER_ROLES = (Role.OPERATOR, Role.VIEWER)
 
 
+def right_over(role: str) -> Right:
+    """What it takes to give this role to a person or a token, or to change one that has it."""
+    return Right.CONFIGURE if role in CUSTOMER_ROLES else Right.ADMINISTER
+
+
 class Forbidden(Refused):
     """The actor lacks the right."""
 

@@ -18,6 +18,7 @@ from feeds.definition.schedule import (
     start_of_day,
 )
 from feeds.models import Delivery, Feed
+from feeds.models.deliveries import OF_CURRENT_FEED
 
 RATE_PERIOD = timedelta(days=30)
 Grouping = Literal["feed", "connection", "partner", "customer"]
@@ -108,9 +109,7 @@ def overdue(now: datetime) -> QuerySet[Delivery]:
     return Delivery.objects.filter(
         due_at__lte=now,
         settled_at=None,
-        feed__retired_at=None,
-        feed__connection__retired_at=None,
-        customer__retired_at=None,
+        **OF_CURRENT_FEED,
     )
 
 

@@ -15,7 +15,7 @@ from feeds.models import Connection, Customer
 
 @transaction.atomic
 def change_destination(actor: Actor, connection: Connection, destination: Destination) -> None:
-    Customer.objects.select_for_update(no_key=True).get(pk=connection.customer_id)
+    Customer.lock(connection.customer_id)
     connection.refresh_from_db()
     if connection.retired_at or connection.customer.retired_at:
         raise Refused(f"{connection} is retired.")

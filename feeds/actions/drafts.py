@@ -53,14 +53,14 @@ def open_feed(actor: Actor, feed: Feed) -> Draft:
     """The feed's unsaved changes, or else a draft that is the same as the feed."""
     actor.require(Right.CONFIGURE, feed.customer)
     refuse_if_retired(feed)
-    place = {"customer": feed.customer, "connection": feed.connection, "name": feed.name}
+    place: Json = {"customer": feed.customer, "connection": feed.connection, "name": feed.name}
     if edited := Draft.objects.filter(**place).exclude(edited_by="").first():
         return edited
     sketch = Sketch.of(feed.declared, lambda source: known_columns(actor, feed.connection, source))
     for document in sketch.documents:
         lay_out(feed.connection, document)
     fresh = {"sketched": sketch.stored(), "base": feed.declared}
-    return Draft.objects.update_or_create(**place, defaults=fresh)[0]  # type: ignore[arg-type]
+    return Draft.objects.update_or_create(**place, defaults=fresh)[0]
 
 
 def refuse_if_retired(subject: Feed | Connection | Source) -> None:

@@ -8,7 +8,7 @@ from feeds.models import Connection, Customer, Source
 
 def dump_definition(actor: Actor, customer: Customer) -> str:
     actor.require(Right.CONFIGURE, customer)
-    sources = Source.objects.filter(customer=customer, retired_at=None)
+    sources = Source.current(customer)
     connections = Connection.objects.filter(customer=customer, retired_at=None)
     return to_yaml(
         escape_variables({"customer": customer.slug, "name": customer.name, "timezone": customer.timezone})
@@ -20,7 +20,7 @@ def dump_definition(actor: Actor, customer: Customer) -> str:
 
 
 def _connection(connection: Connection) -> Json:
-    feeds = {feed.name: escape_variables(feed.declared) for feed in connection.feeds.filter(retired_at=None)}
+    feeds = {feed.name: escape_variables(feed.declared) for feed in connection.current_feeds()}
     return _naming_secrets(connection.settings, connection.customer.slug, connection.name) | {"feeds": feeds}
 
 

@@ -48,7 +48,7 @@ def count_join(actor: Actor, customer: Customer, chain: Chain) -> list[Effect]:
     from feeds.sources.exploring import join_effects
 
     actor.require(Right.CONFIGURE, customer)
-    stored = {source.name: source for source in Source.objects.filter(customer=customer, retired_at=None)}
+    stored = {source.name: source for source in Source.current(customer)}
     masked = {name: source.settings for name, source in stored.items()}
     used = {name for joined in chain.sources for name in sources_behind(joined, masked)}
     sources = {name: stored[name].settings_with_secrets() for name in used}

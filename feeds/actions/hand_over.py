@@ -60,7 +60,7 @@ class HandOver:
 def hand_over(actor: Actor, connection: Connection) -> HandOver:
     actor.require(Right.CONFIGURE, connection.customer)
     sections = [Section("Where the files are", _place(connection))]
-    for feed in connection.feeds.filter(retired_at=None).select_related("latest", "customer"):
+    for feed in connection.current_feeds().select_related("latest", "customer"):
         sections += [_pulled(feed)] if feed.is_pulled else _documents(feed)
     title = f"{connection.customer.name}: data for {connection.profile.title}"
     return HandOver(title, sections, hand_over_text(connection), questions(connection))

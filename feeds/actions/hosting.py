@@ -38,7 +38,7 @@ def save_account(actor: Actor, name: str, settings: Account, *, is_new: bool) ->
 @transaction.atomic
 def remove_account(actor: Actor, account: CloudAccount) -> None:
     actor.require(Right.ADMINISTER)
-    for connection in Connection.objects.filter(retired_at=None, customer__retired_at=None).select_related("customer"):
+    for connection in Connection.current().select_related("customer"):
         if (connection.declared.get("destination") or {}).get("account") == account.name:
             raise Refused(f"{connection} uses this account.", "Move or retire it first.")
     audit(actor, "removed the cloud account", account, None)

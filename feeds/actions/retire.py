@@ -56,7 +56,7 @@ def _connections_of(subject: Retirable) -> list[Connection]:
 def _lock(actor: Actor, subject: Retirable) -> Customer:
     customer = subject if isinstance(subject, Customer) else subject.customer
     actor.require(Right.CONFIGURE, customer)
-    return Customer.objects.select_for_update(no_key=True).get(pk=customer.pk)
+    return Customer.lock(customer.pk)
 
 
 def _feeds_of(subject: Customer | Connection | Feed) -> Q:

@@ -126,5 +126,5 @@ def _reading(customer: Customer, name: str) -> Iterator["Reading"]:
 
 
 def _behind(customer: Customer, name: str) -> list[Source]:
-    stored = {source.name: source for source in Source.objects.filter(customer=customer, retired_at=None)}
+    stored = {source.name: source for source in Source.current(customer)}
     return [stored[key] for key in sources_behind(name, {key: source.settings for key, source in stored.items()})]

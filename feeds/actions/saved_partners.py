@@ -68,7 +68,7 @@ def as_saved(saved: SavedPartner, current: ConnectionSettings, instead: Json | N
 def _shareable(connection: Connection) -> Json:
     """The contract, wherever it was written down, and nothing of the customer's sources, mappings or destination."""
     settings = connection.settings
-    feeds = [feed.settings for feed in connection.feeds.filter(retired_at=None)]
+    feeds = [feed.settings for feed in connection.current_feeds()]
     namings = {feed.naming or settings.naming for feed in feeds} or {settings.naming}
     sizes = {feed.part_size or settings.profile.part_size for feed in feeds} or {settings.profile.part_size}
     if len(namings) > 1 or len(sizes) > 1:

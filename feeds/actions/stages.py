@@ -19,7 +19,7 @@ from feeds.partners.rules import FeedFacts, Item, Trial
 
 
 def checklist(connection: Connection) -> list[Item]:
-    feeds = list(connection.feeds.filter(retired_at=None).select_related("latest"))
+    feeds = list(connection.current_feeds().select_related("latest"))
     runs = {feed: _test_runs(feed).last() for feed in feeds}
     tests = [_tested(*pair) for pair in runs.items()] or [Item("A feed", False, "The connection has no feed. Add one.")]
     trials = [_trial(feed, run) for feed, run in runs.items()]
@@ -47,7 +47,7 @@ def hand_over_text(connection: Connection) -> list[str]:
 
 
 def _all_facts(connection: Connection) -> list[FeedFacts]:
-    return [_facts(feed) for feed in connection.feeds.filter(retired_at=None).select_related("latest")]
+    return [_facts(feed) for feed in connection.current_feeds().select_related("latest")]
 
 
 def _facts(feed: Feed) -> FeedFacts:
@@ -114,7 +114,7 @@ def go_live(actor: Actor, connection: Connection, confirmed_by: str | None = Non
         raise Refused("\n- ".join([f"{connection} cannot go live yet:", *missing]))
     connection.went_live_at = timezone.now()
     _move(actor, connection, Stage.LIVE, "put live")
-    for feed in connection.feeds.filter(retired_at=None):
+    for feed in connection.current_feeds():
         start_schedule(feed)
 
 
@@ -136,9 +136,9 @@ def resume(actor: Actor, connection: Connection) -> None:
 
 
 def _lock(actor: Actor, connection: Connection) -> None:
-    """Changes to a customer's settings take turns, so that none slips in behind the gate."""
+    """So that no change of settings slips in behind the gate."""
     actor.require(Right.CONFIGURE, connection.customer)
-    Customer.objects.select_for_update(no_key=True).get(pk=connection.customer_id)
+    Customer.lock(connection.customer_id)
     connection.refresh_from_db()
     if connection.retired_at:
         raise Refused(f"{connection} is retired.")

@@ -16,7 +16,8 @@ from feeds.actions.runs import open_run
 from feeds.actions.status import lock_feed
 from feeds.actions.wake import wake_workers, without_waking
 from feeds.definition.schedule import DAY, start_after, start_of_day
-from feeds.models import Delivery, Feed, Purpose, RunStatus, Stage
+from feeds.models import Delivery, Feed, Purpose, Stage
+from feeds.models.runs import UNDER_WAY
 
 logger = logging.getLogger(__name__)
 MAX_WAKE_UPS = 32  # a woken worker goes on until nothing is left
@@ -45,7 +46,7 @@ def _schedule(feed_id: int, now: datetime) -> None:
         if not owed.moment:
             _make_due(owed)
             feed.next_day = owed.date + DAY
-        elif feed.runs.filter(status__in=[RunStatus.QUEUED, RunStatus.RUNNING]).exclude(delivery=None).exists():
+        elif feed.runs.filter(status__in=UNDER_WAY).exclude(delivery=None).exists():
             return  # look again at the next tick, rather than pile runs up
         elif not feed.deliveries.filter(moment__gte=owed.moment, latest_run__is_test=False).exists():
             _make_due(owed)

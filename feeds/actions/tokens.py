@@ -1,14 +1,14 @@
 """Tokens for the API."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
 
-from feeds.actions.actor import CUSTOMER_ROLES, FEEDPORT, Actor, Right, Role
+from feeds.actions.actor import CUSTOMER_ROLES, FEEDPORT, Actor, Role, right_over
 from feeds.actions.audit import audit
+from feeds.base.digests import secret_digest
 from feeds.base.errors import Invalid
 from feeds.models import Customer, Token
 
@@ -20,7 +20,7 @@ NOTE_USE_EVERY = timedelta(minutes=5)
 @transaction.atomic
 def add_token(actor: Actor, name: str, role: Role, customer: Customer | None, days: int | None) -> tuple[Token, str]:
     """Also returns the secret, which is never given out again."""
-    _require_right_over(actor, role)
+    actor.require(right_over(role))
     if not 0 < len(name.strip()) <= 100 or not name.isprintable():
         raise Invalid((("name",), "Give it a name of up to 100 characters."))
     if (role in CUSTOMER_ROLES) != (customer is not None):
@@ -32,7 +32,7 @@ def add_token(actor: Actor, name: str, role: Role, customer: Customer | None, da
         customer=customer,
         name=name.strip(),
         role=role,
-        digest=_digest(secret),
+        digest=secret_digest(secret),
         ending=secret[-4:],
         created_by=actor.name,
         expires_at=timezone.now() + timedelta(days=days) if days else None,
@@ -43,7 +43,7 @@ def add_token(actor: Actor, name: str, role: Role, customer: Customer | None, da
 
 @transaction.atomic
 def revoke(actor: Actor, token: Token) -> None:
-    _require_right_over(actor, Role(token.role))
+    actor.require(right_over(token.role))
     audit(actor, "revoked the", token, token.customer)
     token.delete()
 
@@ -51,17 +51,9 @@ def revoke(actor: Actor, token: Token) -> None:
 def bearer_of(secret: str) -> Actor | None:
     now = timezone.now()
     with FEEDPORT.scope():
-        token = Token.objects.filter(digest=_digest(secret)).first()
+        token = Token.objects.filter(digest=secret_digest(secret)).first()
         if not token or token.has_expired:
             return None
         if not token.used_at or token.used_at < now - NOTE_USE_EVERY:
             Token.objects.filter(pk=token.pk).update(used_at=now)
     return Actor(str(token), Role(token.role), token.customer_id)
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
-
-
-def _require_right_over(actor: Actor, role: Role) -> None:
-    actor.require(Right.CONFIGURE if role in CUSTOMER_ROLES else Right.ADMINISTER)

@@ -26,7 +26,7 @@ def revise(actor: Actor, feeds: Sequence[Feed]) -> None:
     """Give each of one customer's feeds a new version, if anything that it depends on has changed."""
     if not feeds:
         return
-    stored = Source.objects.filter(customer=feeds[0].customer, retired_at=None)
+    stored = Source.current(feeds[0].customer)
     sources = {source.name: source.settings for source in stored}
     revised = []
     for feed in feeds:

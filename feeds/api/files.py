@@ -5,17 +5,17 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from django.http import FileResponse, Http404
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.errors import HttpError
 
-from feeds.actions import uploads
+from feeds.actions import archived, uploads
 from feeds.actions.actor import Right
-from feeds.actions.audit import audit
 from feeds.actions.file_checks import Checked, standard_of
-from feeds.actions.storage import open_archived, scratch_root
+from feeds.actions.storage import scratch_root
 from feeds.api.access import CUSTOMER, Request, customer_at, needs
 from feeds.api.declarations import gives
 from feeds.engine.report import Finding
@@ -91,7 +91,9 @@ def _received(request: Request) -> Iterator[Path]:
 def download_file(request: Request, file: int) -> FileResponse:
     """A run's file, byte for byte."""
     found = get_object_or_404(File, pk=file)
-    return _download(request, found.result, found.archive_path, found.name.rpartition("/")[2])
+    if not found.archive_path:
+        raise Http404
+    return _attachment(archived.download_file(request.actor, found), found.name.rpartition("/")[2])
 
 
 @router.get("/results/{result}/rejects", openapi_extra=gives("application/octet-stream"))
@@ -99,12 +101,10 @@ def download_file(request: Request, file: int) -> FileResponse:
 def download_rejects(request: Request, result: int) -> FileResponse:
     """Gzipped JSON Lines: each rejected record with its problems."""
     found = get_object_or_404(Result, pk=result)
-    return _download(request, found, found.rejects_path, f"rejects-{found.type}.jsonl.gz")
-
-
-def _download(request: Request, result: Result, path: str, name: str) -> FileResponse:
-    if not path:
+    if not found.rejects_path:
         raise Http404
-    stored = open_archived(path)
-    audit(request.actor, "downloaded", f"{name} of {result.run}", result.customer)
+    return _attachment(archived.download_rejects(request.actor, found), f"rejects-{found.type}.jsonl.gz")
+
+
+def _attachment(stored: IO[bytes], name: str) -> FileResponse:
     return FileResponse(stored, as_attachment=True, filename=name, content_type="application/octet-stream")

@@ -35,6 +35,14 @@ class Connection(Owned):
     def __str__(self) -> str:
         return f"{self.customer.slug}/{self.name}"
 
+    @classmethod
+    def current(cls) -> models.QuerySet["Connection"]:
+        return cls.objects.filter(retired_at=None, customer__retired_at=None)
+
+    def current_feeds(self) -> models.QuerySet["Feed"]:
+        """Those that are not retired themselves, even if the connection is."""
+        return self.feeds.filter(retired_at=None)
+
     @property
     def profile(self) -> Partner:
         return self.settings.profile

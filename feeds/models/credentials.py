@@ -28,8 +28,8 @@ class Credential(Owned):
     @classmethod
     def keep(cls, customer: Customer, owner: str, settings: Settings) -> None:
         if secrets := settings.secrets():
-            place = {"customer": customer, "owner": owner, "digest": digest_of(settings.declared())}
-            cls.objects.update_or_create(**place, defaults={"encrypted": encrypt(secrets)})  # type: ignore[arg-type]
+            place: Json = {"customer": customer, "owner": owner, "digest": digest_of(settings.declared())}
+            cls.objects.update_or_create(**place, defaults={"encrypted": encrypt(secrets)})
 
     @classmethod
     def reveal(cls, customer: Customer, owner: str, declared: Json) -> Json:

@@ -26,6 +26,15 @@ class Customer(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @classmethod
+    def current(cls) -> models.QuerySet["Customer"]:
+        return cls.objects.filter(retired_at=None)
+
+    @classmethod
+    def lock(cls, pk: int) -> "Customer":
+        """Changes to a customer's settings take turns, until the end of the transaction."""
+        return cls.objects.select_for_update(no_key=True).get(pk=pk)
+
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)

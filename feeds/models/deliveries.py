@@ -20,6 +20,8 @@ class DeliveryStatus(models.TextChoices):
     SUPERSEDED = "superseded", "Superseded"
 
 
+# `Feed.current` as a join, for queries over all deliveries.
+OF_CURRENT_FEED = {"feed__retired_at": None, "feed__connection__retired_at": None, "customer__retired_at": None}
 # The partner has, or can fetch, all that it is going to get.
 AT_REST = (
     DeliveryStatus.DELIVERED,

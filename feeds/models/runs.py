@@ -23,7 +23,8 @@ class RunStatus(models.TextChoices):
     SUPERSEDED = "superseded"
 
 
-UNFINISHED = (RunStatus.QUEUED, RunStatus.RUNNING, RunStatus.WAITING)
+UNDER_WAY = (RunStatus.QUEUED, RunStatus.RUNNING)
+UNFINISHED = (*UNDER_WAY, RunStatus.WAITING)
 
 
 class Purpose(models.TextChoices):

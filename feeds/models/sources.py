@@ -1,7 +1,7 @@
 from django.db import models
 
 from feeds.models.credentials import Credential, source_owner
-from feeds.models.customers import Owned
+from feeds.models.customers import Customer, Owned
 from feeds.models.fields import OrderedJSONField
 from feeds.sources import SOURCES
 from feeds.sources import base as sources
@@ -18,6 +18,10 @@ class Source(Owned):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def current(cls, customer: Customer) -> models.QuerySet["Source"]:
+        return cls.objects.filter(customer=customer, retired_at=None)
 
     @property
     def settings(self) -> sources.Source:

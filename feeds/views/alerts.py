@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -16,7 +15,8 @@ from feeds.actions.alerts import choices
 from feeds.base.errors import Refused
 from feeds.models import Alert, AlertKind, Channel, ChannelKind, Customer, Message
 from feeds.views.access import back, button, page
-from feeds.views.forms import show_error
+from feeds.views.forms import offer, show_error
+from feeds.views.lists import page_of
 
 ALERTS_A_PAGE = 25
 MEANINGS = {
@@ -42,7 +42,7 @@ class KindsForm(forms.Form):
     def __init__(self, actor: Actor, request: HttpRequest, **initial: Any) -> None:
         super().__init__(request.POST if request.method == "POST" else None, initial=initial)
         kinds = [kind for kind in AlertKind if actor.is_staff or kind != AlertKind.SILENT]
-        self.fields["alert_kinds"].choices = [(kind.value, f"{kind.label}: {MEANINGS[kind]}") for kind in kinds]  # type: ignore[attr-defined]
+        offer(self.fields["alert_kinds"], [(kind.value, f"{kind.label}: {MEANINGS[kind]}") for kind in kinds])
 
 
 class ChannelForm(KindsForm):
@@ -61,7 +61,7 @@ def alerts_page(request: HttpRequest, actor: Actor) -> HttpResponse:
         last_sent=Max("messages__sent_at"), waiting=Count("messages", filter=Q(messages__sent_at=None))
     )
     context = {
-        "page": Paginator(recent, ALERTS_A_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, recent, ALERTS_A_PAGE),
         "channels": [(channel, problems.get(channel.pk)) for channel in channels.order_by("name")],
         "stuck_mail": unsent.filter(channel=None).first() if actor.is_staff else None,
         "can_send_email": settings.CAN_SEND_EMAIL,
@@ -86,7 +86,7 @@ def own_alerts(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = KindsForm(actor, request, alert_kinds=person.wanted_alerts, customers=person.followed_customers)
     if actor.is_staff:
         form.fields["customers"] = forms.ModelMultipleChoiceField(
-            Customer.objects.filter(retired_at=None),
+            Customer.current(),
             label="Only for these customers",
             help_text="Choose none to hear about all of them.",
             required=False,
@@ -104,7 +104,7 @@ def new_channel(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = ChannelForm(actor, request, kind=ChannelKind.APPRISE, alert_kinds=AlertKind.values)
     if actor.is_staff:
         form.fields["customer"] = forms.ModelChoiceField(
-            Customer.objects.filter(retired_at=None),
+            Customer.current(),
             label="For",
             empty_label="Staff, about all customers",
             help_text="A customer's channel gets only their alerts, and their operators can change it.",

@@ -1,6 +1,5 @@
 """Who changed what."""
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -8,16 +7,15 @@ from django.urls import path
 from feeds.actions.actor import Actor, Right
 from feeds.models import AuditEntry
 from feeds.views.access import page
+from feeds.views.lists import search_of, with_every_word
 
 ENTRIES_A_PAGE = 50
 
 
 @page(Right.CONFIGURE)
 def audit_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    search, before = request.GET.get("q", "").replace("\0", "").strip(), request.GET.get("before", "")
-    entries = AuditEntry.objects.select_related("customer")
-    for word in search.split()[:10]:
-        entries = entries.filter(Q(actor__icontains=word) | Q(action__icontains=word) | Q(subject__icontains=word))
+    search, before = search_of(request), request.GET.get("before", "")
+    entries = with_every_word(AuditEntry.objects.select_related("customer"), search, "actor", "action", "subject")
     # Paged by id, since counting a long log would take most of the page's time.
     shown = list((entries.filter(pk__lt=before) if before.isdecimal() else entries)[: ENTRIES_A_PAGE + 1])
     older = shown[ENTRIES_A_PAGE - 1].pk if len(shown) > ENTRIES_A_PAGE else None

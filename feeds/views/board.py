@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -14,6 +13,7 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Party, Progress, Step, progress_of
 from feeds.models import Connection
 from feeds.views.access import page
+from feeds.views.lists import page_of, search_of, with_every_word
 
 CARDS, LIVE_A_PAGE = 100, 15
 STALLED_AFTER = timedelta(days=3)
@@ -31,9 +31,7 @@ class Card:
 
 
 def current_connections(words: str = "", partner: str = "") -> QuerySet[Connection]:
-    found = Connection.objects.filter(retired_at=None, customer__retired_at=None).select_related("customer")
-    for word in words.split()[:10]:
-        found = found.filter(Q(name__icontains=word) | Q(partner__icontains=word) | Q(customer__name__icontains=word))
+    found = with_every_word(Connection.current().select_related("customer"), words, "name", "partner", "customer__name")
     return found.filter(partner=partner) if partner else found
 
 
@@ -46,7 +44,7 @@ def cards_of(connections: QuerySet[Connection], limit: int) -> list[Card]:
 
 @page(Right.CONFIGURE)
 def board(request: HttpRequest, actor: Actor) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = search_of(request)
     connections = current_connections(search)
     cards = cards_of(connections, CARDS)
     live = connections.exclude(went_live_at=None).order_by("-went_live_at", "pk")
@@ -54,7 +52,7 @@ def board(request: HttpRequest, actor: Actor) -> HttpResponse:
         "search": search,
         "columns": [(step, [card for card in cards if card.progress.step == step]) for step in list(Step)[1:]],
         "has_more": len(cards) == CARDS,
-        "page": Paginator(live, LIVE_A_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, live, LIVE_A_PAGE),
     }
     return render(request, "home/board.html", context)
 

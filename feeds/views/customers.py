@@ -5,7 +5,6 @@ from itertools import groupby
 from zoneinfo import available_timezones
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -21,15 +20,16 @@ from feeds.views.access import page
 from feeds.views.attention import Attention
 from feeds.views.forms import show_error
 from feeds.views.grid import build_grid, days_until
+from feeds.views.lists import page_of, search_of
 
 DAYS, CUSTOMERS_A_PAGE, FEEDS_A_PAGE, CONCERNS = 14, 50, 40, 10
 
 
 @page(Right.CONFIGURE)
 def customers(request: HttpRequest, actor: Actor) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = search_of(request)
     found = Customer.objects.filter(Q(name__icontains=search) | Q(slug__icontains=search))
-    shown = Paginator(found, CUSTOMERS_A_PAGE).get_page(request.GET.get("page"))
+    shown = page_of(request, found, CUSTOMERS_A_PAGE)
     feeds = Feed.current().filter(customer__in=list(shown))
     counts = dict(feeds.order_by().values_list("customer").annotate(Count("pk")))
     rates = deadlines.on_time_rates(feeds, "customer", timezone.now())
@@ -41,7 +41,7 @@ def customers(request: HttpRequest, actor: Actor) -> HttpResponse:
 def customer_page(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
     feeds = Feed.current().filter(customer=customer)
     listed = feeds.select_related("customer", "connection").order_by("connection__name", "name")
-    shown = Paginator(listed, FEEDS_A_PAGE).get_page(request.GET.get("page"))
+    shown = page_of(request, listed, FEEDS_A_PAGE)
     has_moments = any(feed.window != "day" for feed in shown)
     grid = build_grid(actor, list(shown), days_until(customer.today() - timedelta(days=not has_moments), DAYS))
     attention = Attention(feeds)

@@ -11,10 +11,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils.http import content_disposition_header
 
+from feeds.actions import archived
 from feeds.actions.actor import Actor, Right
-from feeds.actions.archived import archived_lines, rejects_of
-from feeds.actions.audit import audit
-from feeds.actions.storage import open_archived
 from feeds.base.errors import Failure
 from feeds.models import Customer, Delivery, File, Result
 from feeds.views.access import page
@@ -28,7 +26,7 @@ PROBLEM_COLUMNS = ("field", "cause", "file", "row", "column", "value")
 @page(Right.SEE_DATA)
 def preview_file(request: HttpRequest, actor: Actor, file: File) -> HttpResponse:
     try:
-        with closing(archived_lines(file.archive_path)) as lines:
+        with closing(archived.archived_lines(file.archive_path)) as lines:
             records = [line.decode().strip()[:PREVIEW_CHARACTERS] for line in islice(lines, PREVIEW_RECORDS)]
     except Failure as error:
         raise Http404 from error
@@ -38,22 +36,22 @@ def preview_file(request: HttpRequest, actor: Actor, file: File) -> HttpResponse
 @page(Right.SEE_DATA)
 def download_file(request: HttpRequest, actor: Actor, file: File) -> FileResponse:
     try:
-        stored = open_archived(file.archive_path)
+        stored = archived.download_file(actor, file)
     except Failure as error:
         raise Http404 from error
-    audit(actor, "downloaded", f"{file.name} of {file.result.run}", file.customer)
     kind = "application/gzip" if file.name.endswith(".gz") else "application/x-ndjson"
     return FileResponse(stored, as_attachment=True, filename=file.name.rpartition("/")[2], content_type=kind)
 
 
 @page(Right.SEE_DATA)
 def download_rejects(request: HttpRequest, actor: Actor, result: Result) -> StreamingHttpResponse:
-    if not result.rejects_path:
-        raise Http404
-    audit(actor, "downloaded", f"the rejects of {result.run}", result.customer)
+    try:
+        stored = archived.download_rejects(actor, result)
+    except Failure as error:
+        raise Http404 from error
     rows = (
         [reject["key"], *(problem[name] for name in PROBLEM_COLUMNS), reject["record"]]
-        for reject in rejects_of(result)
+        for reject in archived.read_rejects(stored)
         for problem in reject["problems"]
     )
     return csv_response(f"rejects-{result.type}-{result.run.date}.csv", ["id", *PROBLEM_COLUMNS, "record"], rows)

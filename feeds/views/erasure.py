@@ -2,7 +2,6 @@
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -17,6 +16,7 @@ from feeds.base.errors import FeedportError
 from feeds.models import Connection, Customer, Erasure, Feed
 from feeds.views.access import back, button, page
 from feeds.views.forms import ListField, show_error
+from feeds.views.lists import page_of
 
 A_PAGE = 25
 
@@ -45,7 +45,7 @@ def erasures(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResp
         "customer": customer,
         "form": form,
         "coverage": list(asking.coverage(customer)),
-        "page": Paginator(listed.order_by("-pk"), A_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, listed.order_by("-pk"), A_PAGE),
     }
     return render(request, "erasure/list.html", context)
 
@@ -78,7 +78,7 @@ def erasure_page(request: HttpRequest, actor: Actor, erasure: Erasure) -> HttpRe
     context = {
         "erasure": erasure,
         "customer": erasure.customer,
-        "page": Paginator(traces, 2 * A_PAGE).get_page(request.GET.get("page")),
+        "page": page_of(request, traces, 2 * A_PAGE),
         "uncorrected": asking.uncorrected(erasure).count(),
         "forgetting": asking.connections_that_forget(erasure.customer),
     }
@@ -107,13 +107,13 @@ def forget_events(request: HttpRequest, actor: Actor, erasure: Erasure, connecti
     return HttpResponse(asking.forget_events(actor, erasure, connection), "application/x-ndjson", headers=headers)
 
 
-class CustomerForm(forms.Form):
+class ConfirmationForm(forms.Form):
     confirmation = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
 
 
 @page(Right.ADMINISTER)
 def erase_customer(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
-    form = CustomerForm(request.POST or None)
+    form = ConfirmationForm(request.POST or None)
     form.fields["confirmation"].label = f"Type {customer.slug} to confirm"
     if form.is_valid():
         try:

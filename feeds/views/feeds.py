@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from django import forms
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
@@ -22,6 +21,7 @@ from feeds.views.access import back, button, page
 from feeds.views.charts import records_chart, timing_chart
 from feeds.views.forms import show_error
 from feeds.views.grid import build_grid, days_until
+from feeds.views.lists import page_of
 
 CHART_DAYS, RUNS_A_PAGE = 35, 12
 
@@ -46,9 +46,7 @@ def feed_page(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
         "timing": timing_chart(feed, recent.days),
         "rate": deadlines.on_time_rates(Feed.objects.filter(pk=feed.pk), "feed", timezone.now())[feed.pk],
         "latest": recent.rows[0].latest,
-        "page": Paginator(feed.runs.select_related("version").order_by("-pk"), RUNS_A_PAGE).get_page(
-            request.GET.get("page")
-        ),
+        "page": page_of(request, feed.runs.select_related("version").order_by("-pk"), RUNS_A_PAGE),
         "versions": feed.versions.defer("declared")[:8],
         "caveats": _caveats(feed),
     }

@@ -17,7 +17,7 @@ from feeds.actions.schemas import admit_schema
 from feeds.base.errors import Refused
 from feeds.definition.file import read_schema
 from feeds.views.access import page
-from feeds.views.forms import show_error
+from feeds.views.forms import offer, show_error
 
 MAX_FILE_SIZE = 1_000_000_000
 MAX_SECONDS = 120
@@ -41,7 +41,7 @@ class CheckForm(forms.Form):
             )
             for name, profile in profiles()
         ]
-        self.fields["against"].choices = [*groups, ("Other", [(OWN_SCHEMA, "A schema of my own")])]  # type: ignore[attr-defined]
+        offer(self.fields["against"], [*groups, ("Other", [(OWN_SCHEMA, "A schema of my own")])])
 
     def clean(self) -> None:
         if (self.cleaned_data.get("against") == OWN_SCHEMA) != bool(self.cleaned_data.get("schema")):

@@ -6,6 +6,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Generic, Literal, TypeVar, Union, get_args, get_origin
 
 from django import forms
+from django.db.models import QuerySet
 from django.forms.renderers import TemplatesSetting
 from pydantic import SecretStr
 from pydantic.fields import FieldInfo
@@ -33,6 +34,16 @@ class Renderer(TemplatesSetting):
     form_template_name = "parts/form.html"
     field_template_name = "parts/field.html"
     bound_field_class = BoundField
+
+
+def offer(field: forms.Field, choices: "list[Any] | QuerySet[Any]") -> None:
+    """Give a field the choices that depend on who is asking, or on what is stored."""
+    if isinstance(choices, QuerySet):
+        assert isinstance(field, forms.ModelChoiceField)
+        field.queryset = choices
+    else:
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
 
 
 def show_error(form: forms.BaseForm, error: FeedportError) -> None:

@@ -4,8 +4,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django import forms
-from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -19,12 +18,13 @@ from feeds.views.access import back, button, page
 from feeds.views.attention import Attention
 from feeds.views.board import cards_of, current_connections
 from feeds.views.grid import build_grid, days_until
+from feeds.views.lists import page_of, with_every_word
 
 DAYS, FEEDS_A_PAGE = 21, 30
 CONCERNS, CONCERNS_WHEN_FILTERED = 6, 50
 
 
-class Filter(forms.Form):
+class FeedFilter(forms.Form):
     q = forms.CharField(
         required=False,
         widget=forms.SearchInput({"aria-label": "Search", "placeholder": "Search customers and feeds"}),
@@ -55,10 +55,8 @@ class Filter(forms.Form):
         return self.cleaned_data.get(name) or ""
 
     def feeds(self) -> QuerySet[Feed]:
-        feeds = Feed.current()
-        for word in self.chosen("q").split()[:10]:
-            places = ("name", "connection__name", "connection__partner", "customer__name", "customer__slug")
-            feeds = feeds.filter(Q.create([(f"{place}__icontains", word) for place in places], Q.OR))
+        places = ("name", "connection__name", "connection__partner", "customer__name", "customer__slug")
+        feeds = with_every_word(Feed.current(), self.chosen("q"), *places)
         return feeds.filter(connection__partner=self.chosen("partner")) if self.chosen("partner") else feeds
 
 
@@ -66,14 +64,14 @@ class Filter(forms.Form):
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     if not actor.is_staff:
         return redirect("customer", actor.customer_id)
-    chosen = Filter(request.GET)
+    chosen = FeedFilter(request.GET)
     feeds, status = chosen.feeds(), chosen.chosen("status")
     attention = Attention(feeds)
     listed = feeds.filter(attention.feeds_with(status)) if status else feeds
     listed = listed.select_related("customer", "connection").order_by(
         "customer__name", "connection__name", "name", "pk"
     )
-    shown = Paginator(listed, FEEDS_A_PAGE).get_page(request.GET.get("page"))
+    shown = page_of(request, listed, FEEDS_A_PAGE)
     today = timezone.now().date()
     last = min(max(chosen.chosen("until") or today, date(1971, 1, 1)), today + timedelta(days=1))
     connections = current_connections(chosen.chosen("q"), chosen.chosen("partner"))
@@ -94,7 +92,7 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @button(Right.CONFIGURE)
 def re_export_failed(request: HttpRequest, actor: Actor) -> HttpResponse:
-    failed = Attention(Filter(request.GET).feeds()).deliveries().filter(status=DeliveryStatus.FAILED)
+    failed = Attention(FeedFilter(request.GET).feeds()).deliveries().filter(status=DeliveryStatus.FAILED)
     count = re_export_all(actor, failed.select_related("feed__connection", "feed__customer"))
     return back(request, f"{count} failed deliver{'y is' if count == 1 else 'ies are'} being exported again.")
 

@@ -28,7 +28,7 @@ class JoinForm(forms.Form):
     def __init__(self, actor: Actor, customer: Customer, given: QueryDict) -> None:
         super().__init__()
         self._given = given
-        self._free = list(Source.objects.filter(customer=customer, retired_at=None).values_list("name", flat=True))
+        self._free = list(Source.current(customer).values_list("name", flat=True))
         self.has_enough = len(self._free) > 1
         self.steps: list[Json] = []
         self.error: Refused | None = None

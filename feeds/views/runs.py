@@ -8,6 +8,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from feeds.actions import restore, runs
 from feeds.actions.actor import Actor, Right
 from feeds.models import File, Run, RunStatus
+from feeds.models.runs import UNDER_WAY
 from feeds.partners.base import Correction
 from feeds.views.access import back, button, page
 
@@ -42,7 +43,7 @@ def _names(run: Run) -> list[str]:
 @page(Right.SEE_DATA)
 def run_progress(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
     """Polled while a run works. When it stops, the page around it loads again."""
-    if run.status in (RunStatus.QUEUED, RunStatus.RUNNING) or "HX-Request" not in request.headers:
+    if run.status in UNDER_WAY or "HX-Request" not in request.headers:
         return render(request, "runs/progress.html", {"run": run})
     return HttpResponseClientRefresh()
 

@@ -2,18 +2,18 @@
 
 from django import forms
 from django.conf import settings
-from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path, reverse
 from django.utils.cache import add_never_cache_headers
 
 from feeds.actions import tokens as actions
-from feeds.actions.actor import CUSTOMER_ROLES, Actor, Right, Role
+from feeds.actions.actor import Actor, Right, Role, right_over
 from feeds.base.errors import Invalid
 from feeds.models import Customer, Token
 from feeds.views.access import back, button, page
-from feeds.views.forms import show_error
+from feeds.views.forms import offer, show_error
+from feeds.views.lists import page_of
 
 A_PAGE = 50
 
@@ -26,16 +26,16 @@ class TokenForm(forms.Form):
     customer = forms.ModelChoiceField(Customer.objects.none(), required=False, empty_label="All, for staff and admins")
     days = forms.IntegerField(label="Days until it expires", required=False, help_text="Empty: until it is revoked.")
 
-    def __init__(self, actor: Actor, data: object) -> None:
-        super().__init__(data or None)  # type: ignore[arg-type]
-        roles = Role if actor.may(Right.ADMINISTER) else CUSTOMER_ROLES
-        self.fields["role"].choices = [(role.value, role.label) for role in roles]  # type: ignore[attr-defined]
-        self.fields["customer"].queryset = Customer.objects.filter(retired_at=None)  # type: ignore[attr-defined]
+    def __init__(self, actor: Actor, data: QueryDict) -> None:
+        super().__init__(data or None)
+        roles = [role for role in Role if actor.may(right_over(role))]
+        offer(self.fields["role"], [(role.value, role.label) for role in roles])
+        offer(self.fields["customer"], Customer.current())
 
 
 @page(Right.CONFIGURE)
 def tokens(request: HttpRequest, actor: Actor) -> HttpResponse:
-    shown = Paginator(Token.objects.select_related("customer"), A_PAGE).get_page(request.GET.get("page"))
+    shown = page_of(request, Token.objects.select_related("customer"), A_PAGE)
     return render(request, "api/tokens.html", {"page": shown})
 
 

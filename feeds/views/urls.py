@@ -1,3 +1,5 @@
+"""Puts the pages together. To add an area, write a module with `urlpatterns` and list it here."""
+
 from django.urls import include, path
 
 AREAS = [

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path, reverse
@@ -14,6 +13,7 @@ from feeds.actions.backfill import re_export_all
 from feeds.models import Customer, Delivery, Feed
 from feeds.partners import PARTNERS
 from feeds.views.access import back, button, page
+from feeds.views.lists import page_of
 
 GROUPINGS: tuple[deadlines.Grouping, ...] = ("partner", "customer", "feed")
 ROWS_A_PAGE = 50
@@ -24,7 +24,7 @@ def on_time(request: HttpRequest, actor: Actor) -> HttpResponse:
     by = next((one for one in GROUPINGS if one == request.GET.get("by")), GROUPINGS[0])
     rates = deadlines.on_time_rates(Feed.current(), by, timezone.now())
     worst_first = sorted(rates, key=lambda key: (rates[key].on_time / rates[key].due, key))
-    shown = Paginator(worst_first, ROWS_A_PAGE).get_page(request.GET.get("page"))
+    shown = page_of(request, worst_first, ROWS_A_PAGE)
     names = _names(by, list(shown))
     context = {
         "by": by,

@@ -15,7 +15,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.template.loader import render_to_string
 
-from feeds.actions.actor import CUSTOMER_ROLES, Actor, Right, Role
+from feeds.actions.actor import CUSTOMER_ROLES, Actor, Right, Role, right_over
 from feeds.actions.audit import audit, differences
 from feeds.base.errors import Refused
 from feeds.models import Customer
@@ -31,7 +31,7 @@ class Invitation:
 @transaction.atomic
 def add_person(actor: Actor, email: str, role: Role, customer: Customer | None = None) -> User:
     """Add someone who cannot sign in until they have a password."""
-    _require_right_over(actor, role)
+    actor.require(right_over(role))
     email = email.strip().lower()
     try:
         validate_email(email)
@@ -51,7 +51,7 @@ def add_person(actor: Actor, email: str, role: Role, customer: Customer | None =
 
 def invite(actor: Actor, user: User) -> Invitation:
     """A link with which a person sets their password. It is mailed to them too, where mail is set up."""
-    _require_right_over(actor, user.role)
+    actor.require(right_over(user.role))
     # Whoever holds the link can sign in as that person, so staff get one only for an account that is unused.
     if user.last_login:
         actor.require(Right.ADMINISTER)
@@ -68,7 +68,7 @@ def invite(actor: Actor, user: User) -> Invitation:
 @transaction.atomic
 def change_person(actor: Actor, user: User, role: Role, customer: Customer | None, is_active: bool) -> None:
     for either in (user.role, role):
-        _require_right_over(actor, either)
+        actor.require(right_over(either))
     _check_belonging(role, customer)
     before = _facts(user)
     user.role, user.customer, user.is_active = role, customer, is_active
@@ -101,7 +101,3 @@ def _facts(user: User) -> dict[str, object]:
 def _check_belonging(role: Role, customer: Customer | None) -> None:
     if (role in CUSTOMER_ROLES) != (customer is not None):
         raise Refused("Operators and viewers belong to one customer. Admins and staff belong to none.")
-
-
-def _require_right_over(actor: Actor, role: str) -> None:
-    actor.require(Right.CONFIGURE if role in CUSTOMER_ROLES else Right.ADMINISTER)

@@ -1,17 +1,17 @@
 """The pages on which staff invite people and change their roles."""
 
 from django import forms
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from feeds.actions.actor import CUSTOMER_ROLES, Actor, Forbidden, Right, Role
+from feeds.actions.actor import Actor, Forbidden, Right, Role, right_over
 from feeds.base.errors import Refused
 from feeds.models import Customer
 from feeds.views.access import back, button, page
-from feeds.views.forms import show_error
+from feeds.views.forms import offer, show_error
+from feeds.views.lists import page_of, search_of
 from portal.accounts import people
 from portal.accounts.models import User
 
@@ -26,9 +26,9 @@ class RoleForm(forms.Form):
     customer: forms.Field = forms.ModelChoiceField(None, required=False, empty_label="None, for staff and admins")
 
     def for_actor(self, actor: Actor) -> None:
-        roles = [role for role in reversed(Role) if role in CUSTOMER_ROLES or actor.may(Right.ADMINISTER)]
-        self.fields["role"].choices = [(role, role.label) for role in roles]  # type: ignore[attr-defined]
-        self.fields["customer"].queryset = Customer.objects.all()  # type: ignore[attr-defined]
+        roles = [role for role in reversed(Role) if actor.may(right_over(role))]
+        offer(self.fields["role"], [(role, role.label) for role in roles])
+        offer(self.fields["customer"], Customer.objects.all())
 
 
 class InviteForm(RoleForm):
@@ -42,9 +42,9 @@ class ChangeForm(RoleForm):
 
 @page(Right.CONFIGURE)
 def people_page(request: HttpRequest, actor: Actor) -> HttpResponse:
-    search = request.GET.get("q", "").replace("\0", "").strip()
+    search = search_of(request)
     found = User.objects.filter(Q(email__icontains=search) | Q(customer__name__icontains=search))
-    shown = Paginator(found.select_related("customer"), PEOPLE_A_PAGE).get_page(request.GET.get("page"))
+    shown = page_of(request, found.select_related("customer"), PEOPLE_A_PAGE)
     return render(request, "people/list.html", {"page": shown, "search": search})
 
 
@@ -64,7 +64,7 @@ def invite_person(request: HttpRequest, actor: Actor) -> HttpResponse:
 @page(Right.CONFIGURE)
 def edit_person(request: HttpRequest, actor: Actor, person: int) -> HttpResponse:
     user = get_object_or_404(User, pk=person)
-    if user.role not in CUSTOMER_ROLES and not actor.may(Right.ADMINISTER):
+    if not actor.may(right_over(user.role)):
         raise Forbidden("Only an admin changes staff.")
     form = ChangeForm(request.POST or None, initial={name: getattr(user, name) for name in ChangeForm.base_fields})
     form.for_actor(actor)

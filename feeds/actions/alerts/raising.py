@@ -11,6 +11,7 @@ from feeds.actions import heartbeats
 from feeds.actions.deadlines import overdue
 from feeds.base.errors import Side
 from feeds.models import Alert, AlertKind, Delivery, DeliveryStatus, Run, RunStatus, Stage
+from feeds.models.deliveries import OF_CURRENT_FEED
 
 BATCH = 500
 FAILURES_BEFORE_ALERT = 5  # about eight minutes of trying, after which it is no hiccup
@@ -66,9 +67,7 @@ def _open(kind: AlertKind, deliveries: QuerySet[Delivery]) -> int:
         ~Exists(known.filter(delivery=OuterRef("pk"))),
         Q(moment=None) | ~known_of_feed,
         feed__connection__stage=Stage.LIVE,
-        feed__retired_at=None,
-        feed__connection__retired_at=None,
-        customer__retired_at=None,
+        **OF_CURRENT_FEED,
     )
     found = list(new.select_related("latest_run").order_by("pk")[:BATCH])
     distinct = {(one.feed_id, None if one.moment else one.date): one for one in found}

@@ -35,7 +35,7 @@ def erase_person(actor: Actor, customer: Customer, identifiers: Sequence[str], r
     actor.require(Right.CONFIGURE, customer)
     given = list(dict.fromkeys(one.strip() for one in identifiers if one.strip()))
     _check(given, reference)
-    Customer.objects.select_for_update(no_key=True).get(pk=customer.pk)  # so that there is one salt
+    Customer.lock(customer.pk)  # so that there is one salt
     earlier = Erasure.objects.filter(customer=customer).first()
     salt = decrypt(earlier.salt) if earlier else secrets.token_hex(16)
     erasure = Erasure.objects.create(

@@ -12,7 +12,7 @@ from feeds.actions.actor import Actor
 from feeds.actions.pull.days import days_back, too_early
 from feeds.base.errors import Refused
 from feeds.models import Delivery, Feed, File, Run, RunStatus, Stage
-from feeds.models.runs import UNFINISHED
+from feeds.models.runs import UNDER_WAY, UNFINISHED
 
 SECONDS_TO_WAIT = 20
 SECONDS_BETWEEN_LOOKS = 0.1
@@ -77,7 +77,7 @@ def _find(actor: Actor, feed: Feed, day: date | None, look: Callable[[], File | 
         raise NotServed(404, "There are no records, and the feed is set to skip what is empty.", run=run)
     if run.status == RunStatus.HELD:
         raise NotServed(503, "The file is held for a person to look at.", retry_after=LATER, run=run)
-    if run.status in (RunStatus.QUEUED, RunStatus.RUNNING):
+    if run.status in UNDER_WAY:
         raise NotServed(503, "The file is still being made.", retry_after=SOON, run=run)
     raise NotServed(503, "The file could not be made.", retry_after=LATER, run=run)
 
@@ -104,7 +104,7 @@ def _wait_for(run: Run) -> None:
         return
     try:
         end = time.monotonic() + SECONDS_TO_WAIT
-        while run.status in (RunStatus.QUEUED, RunStatus.RUNNING) and time.monotonic() < end:
+        while run.status in UNDER_WAY and time.monotonic() < end:
             time.sleep(SECONDS_BETWEEN_LOOKS)
             run.refresh_from_db(fields=["status"])
     finally:

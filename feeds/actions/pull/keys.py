@@ -1,6 +1,5 @@
 """The URL and credentials that a partner fetches with. Only a hash of each password is kept."""
 
-import hashlib
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from django.utils import timezone
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.status import lock_feed
+from feeds.base.digests import secret_digest
 from feeds.base.errors import Refused
 from feeds.models import Connection, Feed, PullKey, Stage
 
@@ -44,7 +44,7 @@ def issue_key(actor: Actor, feed: Feed, overlap: timedelta = DEFAULT_OVERLAP) ->
     replaced = feed.pull_keys.exclude(expires_at__lte=end).update(expires_at=end)
     made = Credentials(f"fp{secrets.token_hex(8)}", secrets.token_urlsafe(32))
     PullKey.objects.create(
-        customer=feed.customer, feed=feed, login=made.login, digest=_digest(made.password), created_by=actor.name
+        customer=feed.customer, feed=feed, login=made.login, digest=secret_digest(made.password), created_by=actor.name
     )
     Connection.objects.filter(pk=feed.connection_id, stage=Stage.DRAFT).update(stage=Stage.TESTING)
     audit(actor, f"{'rotated to' if replaced else 'issued'} the login {made.login}", feed, feed.customer)
@@ -61,11 +61,7 @@ def revoke_key(actor: Actor, key: PullKey) -> None:
 
 
 def is_password_of(key: PullKey, password: str) -> bool:
-    return secrets.compare_digest(key.digest, _digest(password))
-
-
-def _digest(password: str) -> str:
-    return hashlib.sha256(password.encode()).hexdigest()
+    return secrets.compare_digest(key.digest, secret_digest(password))
 
 
 class Throttle:

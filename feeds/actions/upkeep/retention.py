@@ -105,7 +105,7 @@ def _inbox_readers(customer: Customer) -> Iterator[tuple[str, bool]]:
             fed |= set(sources)
             by_day = feed.window == "day" and len(sources) == 1
             yield from ((_start(one["path"]), by_day) for one in sources.values() if "path" in one)
-    waiting = Source.objects.filter(customer=customer, retired_at=None).exclude(name__in=fed)
+    waiting = Source.current(customer).exclude(name__in=fed)
     yield from ((_start(source.declared["path"]), False) for source in waiting if "path" in source.declared)
 
 

@@ -53,7 +53,7 @@ def _latest(migrations: Migrations) -> list[tuple[str, str]]:
 
 
 def _models_after(migrations: Migrations) -> Apps:
-    return MigrationLoader(None).project_state(_latest(migrations)).apps  # type: ignore[arg-type]
+    return MigrationLoader(None).project_state(_latest(migrations)).apps
 
 
 def _drop_tables() -> None:

@@ -31,7 +31,7 @@ def edit_account(request: HttpRequest, actor: Actor, cloud_account: CloudAccount
         return redirect("cloud_accounts")
     data = request.POST if request.method == "POST" else None
     form = SettingsForm(ACCOUNTS[kind], data, current=current, fixed={"kind": kind})
-    naming = NameForm(data) if not cloud_account else None
+    naming = AccountNameForm(data) if not cloud_account else None
     form.order_fields(SIGN_IN_FIRST)
     if form.is_valid() and (not naming or naming.is_valid()):
         try:
@@ -52,7 +52,7 @@ def edit_account(request: HttpRequest, actor: Actor, cloud_account: CloudAccount
     return render(request, "access/account.html", context)
 
 
-class NameForm(forms.Form):
+class AccountNameForm(forms.Form):
     name = forms.CharField(help_text="What staff and definition files call it, such as ours-eu. It cannot be changed.")
 
 

@@ -35,7 +35,7 @@ class DocumentForm(forms.Form):
             self.fields["schema"] = SchemaField(required=False, help_text="Its JSON Schema, if the type is new.")
         else:
             self.fields["type"] = forms.ChoiceField(label="Record type", choices=types)
-        names = Source.objects.filter(customer=draft.customer, retired_at=None).values_list("name", "name")
+        names = Source.current(draft.customer).values_list("name", "name")
         self.fields["source"] = forms.ChoiceField(choices=list(names), initial=sketch.documents[0].source)
 
     def clean(self) -> None:

@@ -62,7 +62,7 @@ class Editor:
 
     @cached_property
     def sources(self) -> list[Source]:
-        return list(Source.objects.filter(customer=self.draft.customer, retired_at=None))
+        return list(Source.current(self.draft.customer))
 
     @property
     def record_type(self) -> object:

@@ -51,7 +51,7 @@ def _trying(feed: Feed) -> Trying:
 
 @page(Right.CONFIGURE)
 def try_feeds(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    feeds = connection.feeds.filter(retired_at=None).select_related("latest", "version", "customer")
+    feeds = connection.current_feeds().select_related("latest", "version", "customer")
     context = {
         "tryings": [_trying(feed) for feed in feeds],
         "yesterday": connection.customer.today() - timedelta(days=1),
@@ -82,7 +82,7 @@ def go_live(request: HttpRequest, actor: Actor, connection: Connection) -> HttpR
         "checklist": checklist,
         "is_ready": all(item.is_met for item in checklist),
         "questions": stages.questions(connection),
-        "feeds": connection.feeds.filter(retired_at=None),
+        "feeds": connection.current_feeds(),
     }
     return render(request, "onboarding/go_live.html", frame(connection, Step.GO_LIVE) | context)
 

@@ -31,7 +31,7 @@ def mappings(request: HttpRequest, actor: Actor, connection: Connection) -> Http
     """The connection's unfinished mapping, or else that of its first feed."""
     if draft := connection.drafts.exclude(edited_by="").first():
         return redirect("draft", draft.pk)
-    feed = connection.feeds.filter(retired_at=None).first()
+    feed = connection.current_feeds().first()
     return redirect("edit_mapping", feed.pk) if feed else redirect("new_feed", connection.pk)
 
 
@@ -58,7 +58,7 @@ def draft_page(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse
         "editor": editor,
         "feed": feed,
         "is_overtaken": drafts.is_overtaken(draft, feed),
-        "other_feeds": connection.feeds.filter(retired_at=None).exclude(name=draft.name),
+        "other_feeds": connection.current_feeds().exclude(name=draft.name),
         "other_drafts": connection.drafts.filter(base=None).exclude(pk=draft.pk),
     }
     return render(request, "onboarding/mapping/page.html", frame(connection, Step.MAPPING) | context)

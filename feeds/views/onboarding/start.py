@@ -39,7 +39,7 @@ class StartForm(forms.Form):
 
     def __init__(self, data: Any, **options: Any) -> None:
         super().__init__(data, **options)
-        customers = Customer.objects.filter(retired_at=None)
+        customers = Customer.current()
         self.fields["customer"] = forms.ModelChoiceField(
             customers, to_field_name="slug", required=False, empty_label="A new customer"
         )

@@ -24,7 +24,7 @@ PAGES = {
 
 
 @dataclass(frozen=True)
-class Mark:
+class StepLink:
     step: Step
     url: str
     is_done: bool
@@ -34,10 +34,11 @@ class Mark:
 def frame(connection: Connection | None, current: Step) -> dict[str, object]:
     """What `onboarding/step.html` needs."""
     if not connection:
-        return {"marks": [Mark(step, "", False, step == current) for step in Step]}
+        return {"marks": [StepLink(step, "", False, step == current) for step in Step]}
     progress = progress_of([connection])[connection.pk]
     marks = [
-        Mark(step, reverse(PAGES[step], args=[connection.pk]), step in progress.done, step == current) for step in Step
+        StepLink(step, reverse(PAGES[step], args=[connection.pk]), step in progress.done, step == current)
+        for step in Step
     ]
     return {"connection": connection, "customer": connection.customer, "marks": marks, "progress": progress}
 
