@@ -4,6 +4,8 @@ from typing import Any
 
 from celery import shared_task
 from celery.signals import celeryd_after_setup, worker_process_init
+from django.conf import settings
+from django.db.backends.signals import connection_created
 
 from feeds.actions import chores, heartbeats
 from feeds.actions import tick as ticking
@@ -28,8 +30,16 @@ def work() -> None:
 @celeryd_after_setup.connect
 def _introduce_worker(instance: Any, **_: object) -> None:
     """Before it forks, so that each of its processes knows."""
+    connection_created.connect(_limit_transactions)
     if "exports" in instance.app.amqp.queues.consume_from:
         heartbeats.this_worker.name, heartbeats.this_worker.slots = instance.hostname, instance.concurrency
+
+
+def _limit_transactions(connection: Any, **_: object) -> None:
+    """A worker that freezes inside a transaction must lose its locks with its lease, or all others wait for it."""
+    if connection.vendor == "postgresql":
+        limit = f"{settings.LEASE.total_seconds():g}s"
+        connection.connection.execute("select set_config('idle_in_transaction_session_timeout', %s, false)", [limit])
 
 
 @worker_process_init.connect

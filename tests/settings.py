@@ -10,6 +10,9 @@ for name in [name for name in os.environ if name.startswith(("FEEDPORT_", "AWS_"
 for name in ("DATABASE_URL", "REDIS_URL"):
     os.environ.pop(name, None)
 
+if url := os.environ.get("TEST_DATABASE_URL"):  # a PostgreSQL server, in place of SQLite
+    os.environ.update(DATABASE_URL=url, FEEDPORT_SECRET_KEY="s" * 50, FEEDPORT_ENCRYPTION_KEYS="e" * 50)
+
 _home = tempfile.mkdtemp(prefix="feedport-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
 os.environ.update(
@@ -29,6 +32,7 @@ os.environ.update(
 from portal.settings import *  # noqa: E402, F403
 from portal.settings import DATABASES, HOME  # noqa: E402
 
-# A file, so that a run's threads and a live server see the same database.
-DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+if os.environ.pop("DATABASE_URL", None) is None:
+    # A file, so that a run's threads and a live server see the same database.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,5 +1,6 @@
 """A run's life: versions and the gate, the lease, retries, and what supersedes what."""
 
+import os
 from datetime import timedelta
 
 import pytest
@@ -7,14 +8,16 @@ import time_machine
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from feeds.actions import runs, stages
+from feeds.actions import restore, runs, stages
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.running.lease import claim
+from feeds.actions.alerts.raising import raise_alerts
+from feeds.actions.running.lease import ask_for_recheck, claim
 from feeds.actions.running.work import attempt, work
+from feeds.actions.storage import host_for, scratch_root
 from feeds.actions.tick import tick
 from feeds.base.errors import Failure, Refused, Side
 from feeds.destinations.folder import LocalFolder
-from feeds.models import Run
+from feeds.models import Alert, Run
 from tests.support.shop import DAY, orders
 
 NOON = "2024-06-14 11:00:00+00:00"
@@ -105,17 +108,102 @@ def test_a_destination_that_takes_nothing_has_replaced_nothing(live, monkeypatch
     assert (run.status, run.delivery.status, len(live.records())) == ("failed", "failed", 12)
 
 
-def test_retries_back_off_and_end(live, monkeypatch, clock):
-    live.write(orders(1, DAY - timedelta(days=1), first=50), "orders/before.csv")
-    refuse(monkeypatch, "put")
-    run, waits = live.export(DAY - timedelta(days=1)), []
-    while run.status == "waiting":
+def keep_trying(run, clock, times):
+    """The waits between attempts, in half minutes."""
+    waits = []
+    while run.status == "waiting" and len(waits) < times:
         assert claim(run.pk) is None
         waits.append(round((run.next_attempt_at - timezone.now()) / timedelta(seconds=30)))
         clock.move_to(run.next_attempt_at)
         attempt(claim(run.pk))
         run.refresh_from_db()
-    assert (run.status, waits) == ("failed", [1, 2, 4, 8, 16, 32, 60, 60, 60])
+    return waits
+
+
+def export_day_before(shop, count=1):
+    shop.write(orders(count, DAY - timedelta(days=1), first=50), "orders/before.csv")
+    return shop.export(DAY - timedelta(days=1))
+
+
+def test_retries_back_off_and_a_long_outage_mends_itself(live, monkeypatch, clock):
+    refuse(monkeypatch, "put")
+    run = export_day_before(live)
+    assert keep_trying(run, clock, 16) == [1, 2, 4, 8, 16, 32, *[60] * 10]
+    monkeypatch.undo()
+    keep_trying(run, clock, 1)
+    assert run.status == "delivered"
+
+
+def test_retries_end_after_a_week(live, monkeypatch, clock):
+    refuse(monkeypatch, "put")
+    run = export_day_before(live)
+    Run.objects.filter(pk=run.pk).update(failed_attempts=7 * 48)
+    assert (len(keep_trying(run, clock, 10)), run.status) == (4, "failed")
+
+
+def test_of_a_snapshots_runs_only_the_latest_outlasts_an_outage(shop, monkeypatch, clock):
+    shop.define(window="all", every="1h", document={"day": None}, naming="all-{date}.json")
+    shop.write(orders(2))
+    shop.go_live()
+    refuse(monkeypatch, "put")
+    for _ in range(14):
+        clock.shift(timedelta(minutes=31))
+        tick(), work()
+    first, *_, last = Run.objects.filter(is_test=False).order_by("pk")
+    assert (first.status, first.attempts, last.status) == ("failed", 10, "waiting")
+
+
+@pytest.mark.parametrize("refused", ["part_00", "part_01"])
+def test_a_first_delivery_that_stops_between_parts_says_so_and_is_driven_on(live, monkeypatch, clock, refused):
+    refuse(monkeypatch, "put", lambda file: refused in file.name, retry=False)
+    run = export_day_before(live, 12)
+    raise_alerts()
+    assert (run.status, run.message) == ("waiting", "Refused. Only 1 of the 2 parts of sales have arrived.")
+    assert Alert.objects.get(delivery=run.delivery).kind == "failed"
+    monkeypatch.undo()
+    keep_trying(run, clock, 1)
+    assert (run.status, len(live.records())) == ("delivered", 24)
+
+
+def test_a_run_that_has_begun_to_write_outlives_any_number_of_workers(live, monkeypatch, clock):
+    def die(*_):
+        raise SystemExit
+
+    live.write(orders(12, DAY - timedelta(days=1), first=50), "orders/before.csv")
+    run = runs.export(COMMAND_LINE, live.feed, DAY - timedelta(days=1))
+    monkeypatch.setattr(LocalFolder, "verify", die)
+    while lease := claim(run.pk):
+        with pytest.raises(SystemExit):
+            attempt(lease)
+        clock.shift(timedelta(seconds=41))
+        tick()
+    run.refresh_from_db()
+    assert (run.status, run.message) == ("waiting", "The worker was lost 3 times during this run.")
+    monkeypatch.undo()
+    keep_trying(run, clock, 1)
+    assert (run.status, len(live.records())) == ("delivered", 24)
+
+
+def test_a_recheck_is_not_forgotten_when_a_run_gets_in_its_way(live, monkeypatch, clock):
+    delivery, right = live.feed.deliveries.get(), live.files()
+    next(live.outbox.rglob("part_00*")).write_bytes(b"written late")
+    ask_for_recheck(delivery.latest_run)
+    with monkeypatch.context() as patch:
+        patch.setattr(restore, "sweep", lambda _: claim(runs.export(COMMAND_LINE, live.feed, DAY).pk))
+        work()
+    runs.cancel(COMMAND_LINE, Run.objects.latest("pk"))
+    clock.shift(timedelta(minutes=6))
+    work()
+    assert live.files() == right
+
+
+def test_scratch_folders_go_when_their_process_has(live, clock):
+    (left := scratch_root() / "job-of-a-killed-worker").mkdir()
+    with host_for(live.customer) as host:
+        for folder in (left, host.scratch):
+            os.utime(folder, (0, 0))
+        work()
+        assert list(scratch_root().iterdir()) == [host.scratch]
 
 
 def test_a_superseded_run_is_never_released(live):

@@ -1,5 +1,7 @@
 """The archive, and each customer's share of the host. With FEEDPORT_BUCKET, archive and inboxes are in a bucket."""
 
+import fcntl
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -56,9 +58,11 @@ def cache_of(customer: Customer) -> Path:
 @contextmanager
 def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Host]:
     """The host, with a scratch folder that lasts as long as the block."""
-    scratch = scratch_root() / (scratch_name or f"task-{uuid.uuid4()}")
+    scratch = scratch_root() / (scratch_name or f"job-{uuid.uuid4()}")
     scratch.mkdir(parents=True)
+    handle = os.open(scratch, os.O_RDONLY)
     try:
+        fcntl.flock(handle, fcntl.LOCK_SH)  # see `is_abandoned`
         yield Host(
             inbox=inbox(customer),
             outbox=root / customer.slug if (root := _outbox_root()) else None,
@@ -69,6 +73,19 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
         )
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+        os.close(handle)
+
+
+def is_abandoned(scratch: Path) -> bool:
+    """Whether the process that `host_for` made this folder for has died."""
+    handle = os.open(scratch, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    finally:
+        os.close(handle)
+    return True
 
 
 def archive(path: Path, name: str) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from celery.platforms import set_pdeathsig
 from django.conf import settings
 
 from feeds.base.errors import Refused
@@ -60,7 +61,7 @@ def serve(port: int, on_ready: Callable[[str], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stopping.set())
     processes = {
-        name: subprocess.Popen([sys.executable, "-m", *command], env=environment, cwd=_import_root())
+        name: subprocess.Popen([sys.executable, "-m", *command], env=environment, cwd=_import_root(), preexec_fn=_tie)
         for name, command in commands.items()
     }
     try:
@@ -72,6 +73,11 @@ def serve(port: int, on_ready: Callable[[str], None]) -> None:
                 on_ready(address)
     finally:
         _stop(list(processes.values()))
+
+
+def _tie() -> None:
+    """On Linux, a child then ends even if `up` itself is killed."""
+    set_pdeathsig("SIGKILL")
 
 
 def _import_root() -> str:

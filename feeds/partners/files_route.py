@@ -46,7 +46,10 @@ def upload(store: Store, files: Sequence[Outgoing], journal: Journal) -> None:
     running: dict[Future[Verdict], Outgoing] = {}
 
     def collect() -> None:
-        for done in wait(running, return_when=FIRST_COMPLETED).done:
+        finished = wait(running, return_when=FIRST_COMPLETED).done
+        if any(done.exception() for done in finished):
+            finished = wait(running).done  # what did arrive is recorded before the failure is raised
+        for done in sorted(finished, key=lambda done: bool(done.exception())):
             file = running.pop(done)
             journal.verified(file, done.result())
             journal.record(f"put {file.name}", {})

@@ -58,7 +58,7 @@ def set_environment(home, database_url, redis_url):
         FEEDPORT_SECRET_KEY="s" * 50,
         FEEDPORT_ENCRYPTION_KEYS="e" * 50,
         FEEDPORT_ALLOWED_NETWORKS="127.0.0.1",
-        FEEDPORT_TICK_SECONDS="1",
+        FEEDPORT_TICK_SECONDS="2",
         FEEDPORT_LEASE_SECONDS=str(LEASE_SECONDS),
         FEEDPORT_LOG_LEVEL="info",
         AWS_EC2_METADATA_DISABLED="true",

@@ -18,7 +18,7 @@ from tests.faults.truth import origin
 
 DELIVERIES = """
     select f.name as feed, d.id, d.date::text as day, d.status, d.delivered_run_id, r.id as run,
-           r.status as run_status, r.created_at, r.purpose, r.message, r.fix,
+           r.status as run_status, r.writing_since, r.message, r.fix,
            exists(select from feeds_run l where l.delivery_id = d.id and l.lost_attempts > 0) as lost_a_worker,
            exists(select from feeds_alert a where a.delivery_id = d.id and a.kind = 'failed' and a.is_open) as alerted,
            (select max(created_at) from feeds_run a where a.delivery_id = d.id and a.status = 'delivered'
@@ -88,8 +88,8 @@ class Checker:
             self.counts[f"deliveries {row['status']} in the end"] += 1
             if row["status"] not in SAYS_DELIVERED and not is_visibly_failed:
                 self.violations.add(f"{row['feed']} {row['day']} is left {row['status']}: {row['message']}")
-            if row["status"] == "failed" and not row["delivered_run_id"] and self._has_parts(row):
-                self.violations.add(f"{row['feed']} {row['day']} has failed, and left parts behind")
+            if row["status"] == "failed" and row["writing_since"]:
+                self.violations.add(f"{row['feed']} {row['day']} was given up after it had begun to write")
         for run in self.query("select id, status, message from feeds_run where status <> 'delivered'"):
             if run["status"] in ("queued", "running", "waiting"):
                 self.violations.add(f"run {run['id']} is stuck, {run['status']}: {run['message']}")
@@ -109,10 +109,6 @@ class Checker:
 
     def litter(self):
         return [*self.home.glob("scratch/*"), *self.home.glob("outbox/shop/.*/*")]
-
-    def _has_parts(self, row):
-        read = {"bucket": self._objects_now, "folder": self._files_now}.get(row["feed"], dict)
-        return any(row["day"].replace("-", "") in name for name in read())
 
     def _orders(self, feed, name, data):
         """A whole file is a run of orders from one revision, each with its right amount."""

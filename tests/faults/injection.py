@@ -49,7 +49,7 @@ class Gate:
             if stage in ("attempt", "claim") and pid in self.short_of_disk:
                 self.short_of_disk.remove(pid)
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-            kind = self.armed.take(self._possible(at), 0.3) or ""
+            kind = self.armed.take(self._possible(at), 0.6 if stage == "notify" else 0.3) or ""
             if kind.startswith("kill"):
                 os.kill(pid, signal.SIGKILL)
             elif kind.startswith("freeze"):
@@ -74,7 +74,7 @@ class Gate:
     @property
     def frozen_enough(self):
         """Others must be left to take over."""
-        return len(self.frozen) >= 2
+        return len(self.frozen) >= 3
 
     def _freeze(self, at, overtake):
         self.frozen.add(at["pid"])
@@ -110,7 +110,7 @@ def unreliable(armed, answer, behind=None):
     lasting = []
 
     def spoil(asked):
-        if not lasting and (kind := armed.take(ON_THE_WIRE, 0.3)):
+        if not lasting and (kind := armed.take(ON_THE_WIRE, 0.4)):
             # Some outlast boto3's own retries.
             lasting.extend([kind] * (1 if kind == "stall" or not behind else armed.chance.choice([1, 1, 1, 6])))
         try:

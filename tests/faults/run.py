@@ -27,7 +27,7 @@ from tests.support.lexer import Lexer
 from tests.support.servers import free_port, wait_for
 from tests.support.web import forward
 
-MOST_ARMED = 25
+MOST_ARMED = 60
 PATIENCE = 120  # seconds for the next fault to land, and for things to settle
 FEEDS = ("bucket", "bucket", "bucket", "folder", "lexer", "segmentstream")
 UNFINISHED = "select f.name from feeds_run r join feeds_feed f on f.id = feed_id where finished_at is null"
@@ -44,7 +44,7 @@ def fault_run(options, faults, folder, postgres, minio, broker):
         run.start(stack, minio)
         started = time.monotonic()
         watching = [
-            run.threads.submit(run.repeat, job, pause) for job, pause in ((run.checker.look, 1), (run.hurry, 0.5))
+            run.threads.submit(run.repeat, job, pause) for job, pause in ((run.checker.look, 2), (run.hurry, 0.5))
         ]
         try:
             run.inject(faults)
@@ -75,6 +75,7 @@ class FaultRun:
         self.truth = Truth(options.seed, [str(today - timedelta(days=ago)) for ago in range(options.days, 0, -1)])
         self.armed, self.staff, self.chance = Armed(options.seed), Staff(self.truth), random.Random(options.seed)
         self.gate, self.is_over, self.problems = Gate(self.armed, self.query, self.staff), threading.Event(), set()
+        self._database, self._querying = None, threading.Lock()
         self.at_once = {
             "flush Redis": self._flush,
             "restart Redis": broker.restart,
@@ -98,7 +99,7 @@ class FaultRun:
         gunicorn = [sys.executable, "-m", "gunicorn", "portal.wsgi", "--threads", 2, "--bind", f"127.0.0.1:{port}"]
         web = processes.Service("web", [*gunicorn, "--no-control-socket"], folder)
         self.workers = [
-            processes.worker(f"exports-{n}", folder, "exports", "-c", 3, app="tests.faults.worker") for n in "12"
+            processes.worker(f"exports-{n}", folder, "exports", "-c", 4, app="tests.faults.worker") for n in "12"
         ]
         self.beats = [processes.celery(f"beat-{n}", folder, "beat", "-s", folder / f"beat-{n}") for n in "12"]
         upkeep = processes.worker("upkeep", folder, "upkeep", "-P", "solo")
@@ -110,8 +111,10 @@ class FaultRun:
 
     def query(self, sql, values=None):
         def ask():
-            with psycopg.connect(self.postgres.url(), autocommit=True, row_factory=dict_row) as connection:
-                cursor = connection.execute(sql, values or None)
+            with self._querying:
+                if not self._database or self._database.closed:
+                    self._database = psycopg.connect(self.postgres.url(), autocommit=True, row_factory=dict_row)
+                cursor = self._database.execute(sql, values or None)
                 return [cursor.fetchall() if cursor.description else []]
 
         return wait_for(ask)[0]
@@ -127,6 +130,8 @@ class FaultRun:
         landed, last_landed = 0, time.monotonic()
         while faults or self.armed.waiting:
             if self.armed.landed.total() > landed:
+                if self.armed.landed.total() // 50 > landed // 50:
+                    print(f"{self.armed.landed.total()} faults have landed.", file=sys.stderr)
                 landed, last_landed = self.armed.landed.total(), time.monotonic()
             elif time.monotonic() > last_landed + PATIENCE:
                 self.problems.add(f"no work came by for these faults to hit: {self.armed.waiting}")
@@ -146,7 +151,7 @@ class FaultRun:
         busy = [row["name"] for row in self.query(UNFINISHED)]
         if "boxalino" not in busy and any("notify" in kind for kind in self.armed.waiting):
             self.staff.correct("boxalino", None)
-        elif len(busy) < 8:
+        elif len(busy) < 10:
             self.staff.correct(self.chance.choice(FEEDS), self.chance.choice(self.truth.days))
 
     def settle(self):

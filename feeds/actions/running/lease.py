@@ -18,6 +18,7 @@ from feeds.base.errors import Failure, Side
 from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
 
 MAX_LOST_ATTEMPTS = 3
+REST_AFTER_LOSSES = timedelta(minutes=10)
 RECHECK_AFTER = timedelta(minutes=5)
 SECONDS_BETWEEN_STEPS = 0.5
 # A person is waiting for what was asked for. Days that are late already must not make others late too.
@@ -95,16 +96,19 @@ def _reclaim(run: Run) -> None:
     run.lost_attempts += 1
     if run.writing_since:
         ask_for_recheck(run, RECHECK_AFTER)
-    if run.lost_attempts < MAX_LOST_ATTEMPTS or run.is_in_doubt or (run.delivery and run.delivery.is_partly_replaced):
+    if run.lost_attempts < MAX_LOST_ATTEMPTS:
         move(run, RunStatus.QUEUED, "The worker was lost. Queued again.")
+        return
+    message = f"The worker was lost {run.lost_attempts} times during this run."
+    failure = Failure(Side.FEEDPORT, message, "Check the workers' memory and logs.")
+    is_partly_replaced = run.delivery and run.delivery.is_partly_replaced
+    if (run.writing_since and not run.is_test) or run.is_in_doubt or (run.generated_at and is_partly_replaced):
+        # The partner may have half of it, so it must finish, but without taking one worker after another.
+        run.failed_attempts = max(run.failed_attempts, run.lost_attempts)
+        run.next_attempt_at = timezone.now() + REST_AFTER_LOSSES
+        move(run, RunStatus.WAITING, "The worker was lost again. Trying again in a few minutes.", failure)
     else:
-        message = f"The worker was lost {run.lost_attempts} times during this run."
-        move(
-            run,
-            RunStatus.FAILED,
-            "Failed.",
-            Failure(Side.FEEDPORT, message, "Check the workers' memory and logs."),
-        )
+        move(run, RunStatus.FAILED, "Failed.", failure)
 
 
 def ask_for_recheck(run: Run, after: timedelta = timedelta()) -> None:

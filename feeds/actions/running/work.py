@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -28,7 +29,7 @@ from feeds.actions.running.oddities import emptied_fields, odd_volumes
 from feeds.actions.running.shipping import ship
 from feeds.actions.running.turns import may_start_in_background
 from feeds.actions.status import move
-from feeds.actions.storage import host_for, scratch_root
+from feeds.actions.storage import host_for, is_abandoned, scratch_root
 from feeds.actions.wake import wake_workers
 from feeds.base.errors import Failure, FeedportError, Refused, Side
 from feeds.base.host import Host
@@ -172,7 +173,7 @@ def _recheck_one() -> bool:
     if not delivery:
         return False
     # Put off rather than cleared, so that it is not forgotten if this worker dies.
-    later = timezone.now() + RECHECK_AFTER
+    later, latest_run = timezone.now() + RECHECK_AFTER, delivery.latest_run_id
     if rechecks_due().filter(pk=delivery.pk).update(recheck_at=later):
         try:
             recheck(delivery)
@@ -180,7 +181,9 @@ def _recheck_one() -> bool:
             logger.warning("%s could not be checked again: %s", delivery, error)
             if isinstance(error, Failure) and error.retry:
                 return True
-        Delivery.objects.filter(pk=delivery.pk, recheck_at=later).update(recheck_at=None)
+        # A run that began meanwhile stood in the way of a restore, and may yet come to nothing.
+        checked = Delivery.objects.filter(pk=delivery.pk, recheck_at=later, latest_run=latest_run)
+        checked.update(recheck_at=None)
     return True
 
 
@@ -188,8 +191,14 @@ def _sweep_scratch() -> None:
     """Remove what killed workers left."""
     folders = list(scratch_root().glob("*"))  # before the leases are read, since a folder comes after its lease
     in_use = {f"run-{token}" for token in Run.objects.filter(status=RunStatus.RUNNING).values_list("lease", flat=True)}
-    long_ago = time.time() - timedelta(days=1).total_seconds()
     for folder in folders:
         with suppress(FileNotFoundError):
-            if folder.name not in in_use and (folder.name.startswith("run-") or folder.stat().st_mtime < long_ago):
+            age = timedelta(seconds=time.time() - folder.stat().st_mtime)
+            if folder.name.startswith("run-"):
+                is_left = folder.name not in in_use
+            elif folder.name.startswith("job-"):
+                is_left = age > settings.LEASE and is_abandoned(folder)  # a new one may not be locked yet
+            else:
+                is_left = age > timedelta(days=1)
+            if is_left:
                 shutil.rmtree(folder, ignore_errors=True)
