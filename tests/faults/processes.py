@@ -3,7 +3,9 @@
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+
+import psutil
 
 from tests.support.servers import ROOT, running
 
@@ -34,3 +36,8 @@ def celery(name, folder, *arguments, app="portal"):
 def worker(name, folder, queue, *arguments, app="portal"):
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     return celery(name, folder, "worker", "-Q", queue, "-n", name, *quiet, *arguments, app=app)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE

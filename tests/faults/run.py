@@ -31,10 +31,13 @@ MOST_ARMED = 60
 PATIENCE = 120  # seconds for the next fault to land, and for things to settle
 FEEDS = ("bucket", "bucket", "bucket", "folder", "lexer", "segmentstream")
 UNFINISHED = "select f.name from feeds_run r join feeds_feed f on f.id = feed_id where finished_at is null"
-# The only help that Feedport gets: waits of minutes become a second. Rows that a worker has locked are passed over.
+# The only help that Feedport gets: waits of minutes become seconds. Rows that a worker has locked are passed over.
+# A recheck is left alone at first, since the worker that has it knows it by that time.
 HURRY = """
-    update feeds_{0} set {1} = now() + '1s' where id in
-    (select id from feeds_{0} where {1} > now() + '1s' for no key update skip locked)
+    update feeds_run set next_attempt_at = now() where id in (select id from feeds_run
+        where next_attempt_at > now() and status = 'waiting' for no key update skip locked);
+    update feeds_delivery set recheck_at = now() where id in (select id from feeds_delivery
+        where recheck_at between now() and now() + '5 minutes -7 seconds' for no key update skip locked)
 """
 
 
@@ -44,7 +47,7 @@ def fault_run(options, faults, folder, postgres, minio, broker):
         run.start(stack, minio)
         started = time.monotonic()
         watching = [
-            run.threads.submit(run.repeat, job, pause) for job, pause in ((run.checker.look, 2), (run.hurry, 0.5))
+            run.threads.submit(run.repeat, job, pause) for job, pause in ((run.checker.look, 2), (run.hurry, 1))
         ]
         try:
             run.inject(faults)
@@ -124,7 +127,7 @@ class FaultRun:
             job()
 
     def hurry(self):
-        self.query(HURRY.format("run", "next_attempt_at") + ";" + HURRY.format("delivery", "recheck_at"))
+        self.query(HURRY)
 
     def inject(self, faults):
         landed, last_landed = 0, time.monotonic()
@@ -183,7 +186,7 @@ class FaultRun:
         worker.process.kill()
         worker.process.wait()
         try:
-            wait_for(lambda: not any(map(_is_alive, children)), 20)
+            wait_for(lambda: not any(map(processes.is_alive, children)), 20)
         except TimeoutError:
             self.problems.add("a worker's processes outlived their parent")
         worker.restart()
@@ -192,8 +195,3 @@ class FaultRun:
 def _unless_down(call):
     with suppress(redis.ConnectionError, OperationalError):
         return call()
-
-
-def _is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE

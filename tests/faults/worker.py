@@ -37,7 +37,6 @@ FUNCTIONS = {
     "notify": ["feeds.partners.boxalino.api:Api.sync"],
     "record": ["feeds.actions.running.outcomes:record_delivered"],
 }
-POISON = "the record that crashes its worker"
 doing = {}
 
 
@@ -77,7 +76,7 @@ def report(stage, when):
 def crash_on_poison(check, *given):
     """Stands in for a crash inside a native library."""
     checked = check(*given)
-    if POISON in str(checked.lines.to_pylist()):
+    if os.environ["FAULTS_POISON"] in str(checked.lines.to_pylist()):
         os.kill(os.getpid(), signal.SIGKILL)
     return checked
 
