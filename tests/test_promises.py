@@ -209,6 +209,7 @@ def test_9_an_empty_day_follows_its_policy(shop, policy, status, files):
     shop.define(on_empty=policy)
     shop.write(HEADER)
     assert (shop.export().status, len(shop.files()), shop.records()) == (status, files, [])
+    assert all(data.startswith(b"\x1f\x8b") for data in shop.files().values())  # an empty gzip, not an empty file
 
 
 @pytest.mark.parametrize("feed", [{}, {"window": "all", "naming": "all.json"}, {"on_empty": "skip"}])

@@ -5,13 +5,14 @@ from datetime import timedelta
 
 import pytest
 import time_machine
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, OperationalError, transaction
 from django.utils import timezone
 
 from feeds.actions import restore, runs, stages
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.raising import raise_alerts
 from feeds.actions.running.lease import ask_for_recheck, claim
+from feeds.actions.running.shipping import RunJournal
 from feeds.actions.running.work import attempt, work
 from feeds.actions.storage import host_for, scratch_root
 from feeds.actions.tick import tick
@@ -195,6 +196,41 @@ def test_a_recheck_is_not_forgotten_when_a_run_gets_in_its_way(live, monkeypatch
     clock.shift(timedelta(minutes=6))
     work()
     assert live.files() == right
+
+
+def test_a_late_write_over_a_newer_snapshot_is_put_right(shop, clock):
+    shop.define(window="all", document={"day": None}, naming="all.json")
+    shop.write(orders(2))
+    shop.go_live()
+    older, old_bytes = shop.export(), shop.files()["all.json"]
+    shop.write(orders(3))
+    shop.export()
+
+    (shop.outbox / "out/all.json").write_bytes(old_bytes)
+    ask_for_recheck(older)
+    work()
+
+    assert len(shop.records()) == 3
+
+
+def test_files_that_the_partner_takes_away_are_not_sent_again_after_a_lost_worker(shop, clock):
+    shop.define(connection={"destination": {"kind": "folder", "path": "out", "files_stay": False}})
+    shop.write(orders(2))
+    run = shop.export()
+    next(shop.outbox.rglob("part_00*")).unlink()
+    ask_for_recheck(run)
+    work()
+    assert (shop.files(), Run.objects.count()) == ({}, 1)
+
+
+def test_a_worker_that_loses_its_database_while_writing_asks_for_a_recheck(live, monkeypatch):
+    def cut_off(*_):
+        raise OperationalError
+
+    monkeypatch.setattr(RunJournal, "verified", cut_off)
+    with pytest.raises(OperationalError):
+        live.export()
+    assert live.feed.deliveries.get().recheck_at
 
 
 def test_scratch_folders_go_when_their_process_has(live, clock):

@@ -96,5 +96,19 @@ def _send_again(actor: Actor, delivery: Delivery, original: Run, purpose: Purpos
 def recheck(delivery: Delivery) -> None:
     """A worker that lost its lease may have written since. Put right whatever it changed."""
     sweep(delivery)
-    if delivery.delivered_run and (changes := inspect(delivery.delivered_run)):
+    if delivery.moment:  # later ones can have the same names, and only the newest that arrived is still owed
+        later = delivery.feed.deliveries.filter(moment__gt=delivery.moment)
+        newest = later.exclude(delivered_run=None).order_by("moment").last()
+        (later.filter(moment__gte=newest.moment) if newest else later).update(recheck_at=timezone.now())
+        if newest:
+            return
+    run = delivery.delivered_run
+    if run and _can_be_overwritten(run) and (changes := inspect(run)):
         restore(FEEDPORT, delivery).note(f"The destination had changed: {' '.join(changes[:10])}")
+
+
+def _can_be_overwritten(run: Run) -> bool:
+    """Otherwise a file that has gone was taken by the partner, who must not get it twice."""
+    frozen = run.version.frozen
+    destination = frozen.connection.destination
+    return frozen.correction == Correction.REPLACE and bool(destination and destination.files_stay)

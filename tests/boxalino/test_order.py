@@ -6,8 +6,10 @@ from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE, Actor, Role
 from feeds.actions.restore import restore
 from feeds.actions.running.lease import claim, reclaim_lost_runs
+from feeds.actions.running.outcomes import MAX_FAILED_ATTEMPTS
 from feeds.actions.running.work import attempt, work_on
 from feeds.base.errors import Refused
+from feeds.models import Run
 from feeds.partners.boxalino.api import Api
 from tests.boxalino.store import delta, full, models
 from tests.support.boxalino import BROKEN_OFF, as_json
@@ -94,7 +96,8 @@ def test_an_unknown_outcome_blocks_the_next_of_its_type_until_it_is_settled(live
     assert blocked.status == "waiting" and f"outcome of {unknown}" in blocked.message
     assert live.run("users").status == "delivered"
     runs.cancel(COMMAND_LINE, blocked)
-    for _ in range(12):  # more than any other failure is tried
+    Run.objects.update(failed_attempts=MAX_FAILED_ATTEMPTS)  # any other failure would now be the last
+    for _ in range(2):
         live.work(30, unknown)
     assert unknown.outcome == "Outcome unknown"
     blocked = live.run("delta")

@@ -9,6 +9,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error as DatabaseError
+from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -103,6 +104,11 @@ def _attempt_and_record(lease: Lease) -> None:
         logger.warning("%s is no longer this worker's.", run)
         if run.writing_since:
             ask_for_recheck(run)
+    except DatabaseError:
+        if run.writing_since:  # a worker that was cut off for long has lost its connection as well as its lease
+            connection.close()
+            ask_for_recheck(run, RECHECK_AFTER)
+        raise
 
 
 def _attempt(lease: Lease) -> None:
