@@ -4,11 +4,18 @@ import gzip
 import io
 import json
 import re
+from datetime import timedelta
 
 import pytest
+import time_machine
 import yaml
 from django.core.management import call_command
+from django.utils import timezone
 
+from feeds.actions.running.work import work
+from feeds.actions.tick import tick
+from feeds.demo.fetcher import Fetcher
+from feeds.demo.history import STAFF, carry_on
 from feeds.models import Customer, Delivery, Version
 from tests.support.shop import DAY, HEADER, definition, orders
 
@@ -182,10 +189,19 @@ def test_the_first_command_sets_up_an_empty_home_and_the_first_admin(feedport, t
     assert (tmp_path / "new/keys.json").stat().st_mode & 0o077 == 0
 
 
-def test_the_demo_really_delivers_its_history(command, shop):
+def test_the_demo_really_delivers_its_history_and_carries_on(command, shop):
     status, output = command("demo", "--no-serve", "--days", "4")
     assert status == 0 and output.count("@demo.example") == 4
     assert {"delivered", "failed", "held"} <= set(Delivery.objects.values_list("status", flat=True))
     assert len(list((shop.home / "outbox/harbour").rglob("sales/*/part_00.json.gz"))) >= 4
     sent = {path.name.rpartition("_")[0] for path in (shop.home / "outbox/harbour/boxalino").iterdir()}
     assert {"doc_product_F", "doc_attribute_value_F", "doc_order_F", "doc_order_D"} <= sent
+
+    failed = Delivery.objects.get(status="failed")
+    with time_machine.travel(timezone.now() + timedelta(days=1)):
+        carry_on(Fetcher(STAFF))
+        tick()
+        work()
+    assert Delivery.objects.get(status="failed") == failed  # it is left for someone to re-export
+    assert Delivery.objects.filter(status="held").count() == 1
+    assert Delivery.objects.filter(status="ready").count() == 1

@@ -22,7 +22,7 @@ from feeds.definition.file import DefinitionFile
 from feeds.demo.catalogue import ensure_catalogue_feed
 from feeds.demo.fetcher import Fetcher
 from feeds.demo.shops import BERGLAUF, HARBOUR, SHOPS, Row, Shop, as_csv
-from feeds.models import Connection, Feed, RunStatus, Stage
+from feeds.models import Connection, Delivery, DeliveryStatus, Feed, RunStatus, Stage
 
 DEFINITIONS = Path(__file__).with_name("definitions")
 STAFF = Actor("staff@demo.example", Role.STAFF)
@@ -34,14 +34,14 @@ CATALOGUE_AGE = DAY * 3  # its runs are the slowest, so a long history of them w
 def play(days: int, progress: Callable[[date], None]) -> None:
     end = timezone.now()
     first = end.date() - DAY * days
-    mishaps, fetcher = Mishaps(end.date()), Fetcher(STAFF, last_day=end.date() - DAY * 2)
+    mishaps, fetcher = Mishaps(end.date()), Fetcher(STAFF)
     with time_machine.travel(datetime.combine(first, time(14), UTC)) as clock:
         for definition in sorted(DEFINITIONS.glob("*.yaml")):
             apply_definition(STAFF, DefinitionFile(definition, {}).read())
         supply_files(first - DAY * 2, mishaps)
         for connection in Connection.objects.exclude(customer__slug=STILL_ONBOARDING):
             _test(connection)
-            fetcher.take_on(connection)
+            fetcher.come_by(end.date())
             stages.go_live(STAFF, connection, "the partner's support desk")
         while (start := _next_start()) and start <= end:
             clock.move_to(max(mishaps.delay(start), timezone.now()))
@@ -53,10 +53,17 @@ def play(days: int, progress: Callable[[date], None]) -> None:
             while lease := claim():
                 attempt(lease)
             do_upkeep()
-            fetcher.come_by()
+            fetcher.come_by(end.date() - DAY * 2)  # so that the day after shows as ready
     for connection in Connection.objects.filter(customer__slug=STILL_ONBOARDING):
         _test(connection)
     mishaps.mend()
+
+
+def carry_on(fetcher: Fetcher) -> None:
+    """Do what the shops and the fetching partner have done since the demo last looked."""
+    began = find_customer(HARBOUR.slug).created_at
+    supply_files(max(began, timezone.now() - DAY * 90).date())
+    fetcher.come_by(timezone.now().date())
 
 
 def _next_start() -> datetime | None:
@@ -96,6 +103,8 @@ class Mishaps:
     def mend(self) -> None:
         """The shop has sent a good file since, so that one click on Re-export delivers the failed day."""
         _save(BERGLAUF, f"orders/{self._mistyped_day}.csv", as_csv(list(BERGLAUF.order_lines(self._mistyped_day))))
+        # Or the day would mend itself before anyone could click.
+        Delivery.objects.filter(status=DeliveryStatus.FAILED).update(look_at=None)
 
 
 def supply_files(since: date, mishaps: Mishaps | None = None) -> None:

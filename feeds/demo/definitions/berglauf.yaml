@@ -16,12 +16,11 @@ connections:
   eram:
     partner: eram
     reader: arn:aws:iam::111122223333:user/eram
-    destination: {kind: folder, path: eram}
+    destination: {kind: folder, path: bucket}
     feeds:
       sales:
         run_at: "05:00"
         due_at: "08:00"
-        look_back_days: 0   # or the failed day would mend itself before anyone could click
         documents:
           - type: sales
             source: order-lines

@@ -12,7 +12,7 @@ connections:
   eram:
     partner: eram
     reader: arn:aws:iam::111122223333:user/eram
-    destination: {kind: folder, path: eram}
+    destination: {kind: folder, path: bucket}
     feeds:
       sales:
         run_at: "05:00"
