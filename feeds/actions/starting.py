@@ -1,8 +1,9 @@
 """The first steps of onboarding: a connection, a source from an upload, and a draft from a source."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from django.core.files.uploadedfile import UploadedFile
@@ -34,6 +35,7 @@ class Offer:
     title: str
     description: str
     is_good: bool  # whether the columns suit it
+    asks: dict[str, bool] = field(default_factory=dict)  # columns to point out, each with whether it is needed
 
 
 def name_from(text: str, fallback: str) -> str:
@@ -92,10 +94,14 @@ def with_types(declared: Mapping[str, str], types: Mapping[str, str]) -> dict[st
 
 
 def offers(connection: Connection, columns: dict[str, str]) -> list[Offer]:
-    """The partner's starters that fit, then its record types, with those that the columns suit best first."""
+    """What the columns suit, with starters first and then the best. The rest follow in the partner's own order."""
     profile = connection.profile
-    starters = profile.starters_for(columns).items()
     ranked = []
+    for key, starter in profile.starters.items():
+        needed = starter.missing(columns)
+        if starter.asks or not needed:
+            asks = {name: name in needed for name in starter.unrecognised(columns)}
+            ranked.append((-math.inf, Offer(STARTER + key, starter.title, starter.description, not needed, asks)))
     for name, record_type in profile.record_types.items():
         if record_type.is_companion:
             continue
@@ -108,17 +114,25 @@ def offers(connection: Connection, columns: dict[str, str]) -> list[Offer]:
             TYPE + name, record_type.title, f"Uses {used} of the {len(columns)} columns.{left}", used > 2 * missing + 1
         )
         ranked.append((missing - used + (name == profile.refund_type) / 2, offer))
-    by_rank = [offer for _, offer in sorted(ranked, key=lambda pair: pair[0])]
-    return [Offer(STARTER + key, starter.title, starter.description, True) for key, starter in starters] + by_rank
+    good = [offer for _, offer in sorted(ranked, key=lambda pair: pair[0]) if offer.is_good]
+    return good + [offer for _, offer in ranked if not offer.is_good]
 
 
 def start_feed(
-    actor: Actor, connection: Connection, source: Source, offer: str, day_column: str | None, schema: Json | None = None
+    actor: Actor,
+    connection: Connection,
+    source: Source,
+    offer: str,
+    day_column: str | None,
+    schema: Json | None = None,
+    chosen_columns: Mapping[str, str] | None = None,
 ) -> Draft:
     """A draft of what an offer's key names. Without a day column, the feed sends all rows."""
     profile = connection.profile
     if offer.startswith(STARTER) and (starter := profile.starters.get(offer.removeprefix(STARTER))):
-        start = starter.start(source.name, list(sampling.columns_of(actor, source.customer, source.name)))
+        start = starter.start(
+            source.name, list(sampling.columns_of(actor, source.customer, source.name)), chosen_columns
+        )
         _add_sources(actor, source, start.columns, start.sources)
         name, sketch = starter.feed, Sketch.of(start.feed, lambda one: drafts.known_columns(actor, connection, one))
     elif offer.startswith(TYPE) and ((name := offer.removeprefix(TYPE)) in profile.record_types or schema is not None):

@@ -1,6 +1,6 @@
 """Starting points for feeds, which are offered when a source's columns fit."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from feeds.base.errors import Refused
@@ -8,11 +8,15 @@ from feeds.base.settings import Json
 
 
 class Columns:
-    """A source's column names, which match whatever their case or outer spaces."""
+    """A source's column names, which match whatever their case or outer spaces.
 
-    def __init__(self, names: Iterable[str]) -> None:
+    `chosen` has the columns that a person has pointed out, by the names that they stand for.
+    """
+
+    def __init__(self, names: Iterable[str], chosen: Mapping[str, str] | None = None) -> None:
         self.names = list(names)
         self._by_key = {name.strip().casefold(): name for name in self.names}
+        self._by_key |= {name.casefold(): column for name, column in (chosen or {}).items()}
 
     def find(self, *choices: str) -> str | None:
         """The first of the choices that is there, as the source spells it."""
@@ -38,16 +42,24 @@ class Starter:
     feed: str  # a name for the feed
     needs: Sequence[str | tuple[str, ...]]  # columns. Any one of a tuple will do
     build: Callable[[str, Columns], Start]
+    asks: Sequence[tuple[str, ...]] = ()  # columns that a person may point out where no name matches
 
     def missing(self, columns: Iterable[str]) -> list[str]:
-        present = Columns(columns)
-        needs = [(need,) if isinstance(need, str) else need for need in self.needs]
-        return [choices[0] for choices in needs if not present.find(*choices)]
+        return _absent(self.needs, Columns(columns))
+
+    def unrecognised(self, columns: Iterable[str]) -> list[str]:
+        return _absent(self.asks, Columns(columns))
 
     def fits(self, columns: Iterable[str]) -> bool:
         return not self.missing(columns)
 
-    def start(self, source: str, columns: Sequence[str]) -> Start:
-        if missing := self.missing(columns):
+    def start(self, source: str, columns: Sequence[str], chosen: Mapping[str, str] | None = None) -> Start:
+        present = Columns(columns, chosen)
+        if missing := _absent(self.needs, present):
             raise Refused(f"'{self.title}' needs columns that {source} lacks: {', '.join(missing)}.")
-        return self.build(source, Columns(columns))
+        return self.build(source, present)
+
+
+def _absent(wanted: Sequence[str | tuple[str, ...]], present: Columns) -> list[str]:
+    spellings = [(one,) if isinstance(one, str) else one for one in wanted]
+    return [choices[0] for choices in spellings if not present.find(*choices)]

@@ -1,6 +1,7 @@
 """What the name of a field or a column means, such as that `InvoiceNo` and `order_id` are the same thing."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 SAME_WORDS = {
@@ -20,6 +21,27 @@ SAME_WORDS = {
 }
 CANONICAL = {word: same for same, words in SAME_WORDS.items() for word in words.split()}
 NOISE = {"doc", "internal", "the", "of", "e", "crncy", "utc"}
+
+# Whole names in German, French, Spanish, Italian, Portuguese and Dutch, with no accents, spaces or "of".
+TRANSLATIONS = {
+    "order id": "bestellnummer bestellnr auftragsnummer rechnungsnummer belegnummer numerocommande numeropedido "
+    "idpedido numeroordine bestelnummer ordernummer",
+    "order time": "bestelldatum auftragsdatum rechnungsdatum datecommande fechapedido dataordine datapedido "
+    "besteldatum orderdatum",
+    "time": "datum fecha",
+    "customer id": "kundennummer kundennr numeroclient idcliente codicecliente klantnummer",
+    "sku": "artikelnummer artikelnr codearticle codigoproducto codicearticolo codigoproduto",
+    "product name": "bezeichnung artikelbezeichnung artikelname produktname designation libelle nomproduit "
+    "nombreproducto nomeprodotto nomeproduto productnaam",
+    "quantity": "menge anzahl quantite cantidad quantita quantidade aantal",
+    "unit price": "einzelpreis stuckpreis prixunitaire preciounitario prezzounitario precounitario stukprijs",
+    "price": "preis prix precio prezzo preco prijs",
+    "currency": "wahrung waehrung devise moneda valuta moeda",
+    "brand": "marke hersteller marque marca merk",
+    "category": "kategorie warengruppe categorie categoria",
+}
+ENGLISH = {name: english for english, names in TRANSLATIONS.items() for name in names.split()}
+JOINING_WORDS = {"de", "del", "di", "do", "du"}
 
 # For each meaning, its names in canonical words. Among columns, an earlier name is the better match.
 MEANINGS = {
@@ -52,8 +74,11 @@ MEANING_OF = {name: meaning for meaning, names in NAMES.items() for name in name
 def plain(name: str) -> str:
     """A name in canonical words: `InvoiceNo` gives `order id`."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name).casefold()
-    words = [CANONICAL.get(word, word) for word in re.findall(r"[^\W_]+", spaced) if word not in NOISE]
-    return " ".join(dict.fromkeys(words))
+    words = re.findall(r"[^\W_]+", spaced)
+    joined = unicodedata.normalize("NFKD", "".join(word for word in words if word not in JOINING_WORDS))
+    if english := ENGLISH.get("".join(letter for letter in joined if not unicodedata.combining(letter))):
+        return english
+    return " ".join(dict.fromkeys(CANONICAL.get(word, word) for word in words if word not in NOISE))
 
 
 def meaning_of(name: str) -> str | None:

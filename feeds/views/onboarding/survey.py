@@ -1,5 +1,6 @@
 """Step 3, continued: a source's first rows, its proposed types and day column, and what to send of it."""
 
+import re
 from typing import Any
 
 from django import forms
@@ -11,7 +12,8 @@ from feeds.actions import sampling, starting
 from feeds.actions.actor import Actor, Right
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
-from feeds.definition.drafting.suggestions import TIMES, schema_of_columns
+from feeds.definition.drafting.meanings import meaning_of
+from feeds.definition.drafting.suggestions import TIMES, column_for, schema_of_columns
 from feeds.models import Connection, Source
 from feeds.sources.base import Source as Declared
 from feeds.views.access import back, button, page
@@ -73,6 +75,15 @@ class SurveyForm(forms.Form):
             )
             self.fields["schema"] = SchemaField(label="The partner's schema", required=False)
         self.fields["offer"] = forms.ChoiceField(choices=[(offer.key, offer.title) for offer in self.offers])
+        columns = [(name, name) for name in types]
+        for offer in self.offers:
+            for name, is_needed in offer.asks.items():
+                self.fields[f"column:{name}"] = forms.ChoiceField(
+                    label=re.sub(r"(?i)\b(sku|url)\b", lambda word: word[0].upper(), name.capitalize()),
+                    choices=[("", "Choose a column" if is_needed else "None"), *columns],
+                    required=False,
+                    initial=column_for(meaning, types) if (meaning := meaning_of(name)) else None,
+                )
         if "day" in profile.windows:
             names = sorted(types, key=lambda name: types[name] not in TIMES)
             self.fields["day_column"] = forms.ChoiceField(
@@ -93,6 +104,11 @@ class SurveyForm(forms.Form):
     @property
     def types(self) -> dict[str, str]:
         return {name: self.cleaned_data[f"type:{name}"] for name in self._survey["types"]}
+
+    @property
+    def chosen_columns(self) -> dict[str, str]:
+        given = self.cleaned_data.items()
+        return {name.removeprefix("column:"): column for name, column in given if name.startswith("column:") and column}
 
     @property
     def answers(self) -> Json:
@@ -127,9 +143,8 @@ def source_survey(request: HttpRequest, actor: Actor, source: Source) -> HttpRes
         return render(request, "onboarding/survey.html", context | {"error": error})
     form = SurveyForm(survey, source, connection)
     context |= {"survey": survey, "rows": survey["first_rows"][:SHOWN_ROWS], "form": form}
-    return render(
-        request, "onboarding/survey.html", context | {"types": form.named("type:"), "questions": form.named("answer:")}
-    )
+    context |= {"types": form.named("type:"), "questions": form.named("answer:"), "asked": form.named("column:")}
+    return render(request, "onboarding/survey.html", context)
 
 
 @button(Right.CONFIGURE)
@@ -147,7 +162,8 @@ def confirm_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRe
         return back(request)
     schema = {AS_IT_IS: schema_of_columns(form.types), SENT_SCHEMA: given.get("schema")}.get(given["offer"])
     offer = given["offer"] if schema is None else starting.TYPE + given["record_type"]
-    return redirect("draft", starting.start_feed(actor, connection, source, offer, given.get("day_column"), schema).pk)
+    draft = starting.start_feed(actor, connection, source, offer, given.get("day_column"), schema, form.chosen_columns)
+    return redirect("draft", draft.pk)
 
 
 urlpatterns = [

@@ -117,12 +117,13 @@ FLAT = Layout(
 )
 
 
-def _starter(title: str, what: str, layout: Layout, *needs: str) -> Starter:
+def _starter(title: str, what: str, layout: Layout, *needs: str, asks: tuple[str, ...] = ()) -> Starter:
     description = (
         f"All four product docs, as a daily full. {what} It assumes English and no currency: "
         "set both, and the shop's address, in the new source whose name ends in -shop."
     )
-    return Starter(title, description, "products", [tuple(layout.names[need]) for need in needs], layout.start)
+    needed, asked = ([tuple(layout.names[name]) for name in names] for names in (needs, asks))
+    return Starter(title, description, "products", needed, layout.start, asked)
 
 
 STARTERS = ORDER_STARTERS | {
@@ -151,5 +152,6 @@ STARTERS = ORDER_STARTERS | {
         "Each row is a SKU, rows with one parent are one product, and categories are paths like Home > Kitchen.",
         FLAT,
         *("sku", "name", "category"),
+        asks=("sku", "name", "category", "price", "parent", "brand", "description", "link", "images", "stock"),
     ),
 }
