@@ -12,15 +12,17 @@ LEAN = ("export", "validate")
 USAGE = """\
 Usage: feedport COMMAND [--help]
 
-  demo       Start a made-up shop with real history
-  up         Run web, workers and beat together
-  add-user   Add a person, such as the first admin
-  add-token  Make a token for the API
-  apply      Create or replace what a definition file names
-  dump       Write a customer's definition file
-  export     Run a feed here and now
-  go-live    Put a connection on the schedule
-  validate   Check JSON Lines files against a schema
+  demo            Start made-up shops with real history
+  up              Run web, workers and beat together
+  add-user        Add a person, such as the first admin
+  add-token       Make a token for the API
+  apply           Create or replace what a definition file names
+  dump            Write a customer's definition file
+  check-access    Test a connection's destination
+  policy          Print or apply the policy that lets a partner read
+  export          Run a feed here and now
+  go-live         Put a connection on the schedule
+  validate        Check JSON Lines files against a schema
 
 For operators:
 

@@ -132,6 +132,7 @@ ACCOUNT_EMAIL_VERIFICATION = "none"  # staff enter every address, and nobody can
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Feedport] "
 ACCOUNT_LOGIN_ON_PASSWORD_RESET = True
+ACCOUNT_REAUTHENTICATION_METHODS = {"password", "mfa", *(["code"] if CAN_SEND_EMAIL else [])}
 MFA_ADAPTER = "portal.accounts.adapters.TwoFactor"
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Feedport"

@@ -48,7 +48,7 @@ class BucketArea:
         self._scratch = scratch
 
     def __str__(self) -> str:
-        return f"s3://{self._bucket.name}/{self._prefix}"
+        return f"s3://{self._bucket.name}/{self._prefix}".removesuffix("/")
 
     @property
     def _storage(self) -> Any:

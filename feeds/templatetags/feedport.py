@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from django import template
+from django.conf import settings
 from django.middleware.csrf import get_token
 from django.template.context import RequestContext
 from django.urls import reverse
@@ -100,3 +101,8 @@ def as_json(value: object) -> str:
 def with_code(text: str) -> SafeString:
     """Help text, in which `backticks` mark what is typed."""
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", conditional_escape(text)))
+
+
+@register.simple_tag
+def can_send_email() -> bool:
+    return bool(settings.CAN_SEND_EMAIL)

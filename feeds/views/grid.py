@@ -93,6 +93,10 @@ class Grid:
         shown = {cell.status for row in self.rows for cell in row.cells.values()}
         return [status for status in reversed(LOOKS) if status in shown]
 
+    @property
+    def has_tests(self) -> bool:
+        return any(cell.is_test for row in self.rows for cell in row.cells.values())
+
 
 def days_until(last: date, count: int) -> list[date]:
     return [last - timedelta(days=offset) for offset in reversed(range(count))]

@@ -26,9 +26,10 @@ for (const name of ["htmx:sendError", "htmx:responseError", "htmx:timeout"]) {
 }
 document.addEventListener("htmx:afterSwap", () => (document.getElementById("request-failed").hidden = true));
 
-for (const link of document.querySelectorAll(".topbar a.nav-link")) {
-  const isHere = link.pathname === "/" ? location.pathname === "/" : location.pathname.startsWith(link.pathname);
-  if (isHere) link.setAttribute("aria-current", "page");
+// data-section lists the first parts of the paths that belong to an item of the menu.
+const section = document.querySelector(".stepper") ? "onboard" : location.pathname.split("/")[1];
+for (const item of document.querySelectorAll("[data-section]")) {
+  if (item.dataset.section.split("|").includes(section)) item.setAttribute("aria-current", "true");
 }
 
 // The newest days are on the right.
