@@ -11,7 +11,8 @@ from feeds.engine.json_text import Fragments, Piece, escape, gather, on_one_line
 from feeds.engine.rows import filled
 from feeds.engine.shape import Shape
 from feeds.engine.time_style import TimeStyle
-from feeds.engine.values import as_text, local_times, natural_type, once_each, trim_fraction
+from feeds.engine.times import local_times
+from feeds.engine.values import as_text, natural_type, once_each, trim_fraction
 
 ANY_DECIMAL = f"decimal({MAX_PLACES})"
 

@@ -45,6 +45,11 @@ def columns_of(term: Term) -> tuple[str, ...]:
     return tuple({column_key(name): name for name in (*own, *joined)}.values())
 
 
+def _unless_blank(text: pa.Array) -> pa.Array:
+    is_blank = pc.utf8_is_space(text)
+    return pc.if_else(is_blank, None, text) if is_blank.true_count else text
+
+
 class Evaluator:
     """`among` picks rows of the batch. Results and faults count from the first row picked."""
 
@@ -95,7 +100,7 @@ class Evaluator:
             result = self.term(term, rows, among)
             if pa.types.is_list(result.values.type):
                 raise Failure(Side.MAPPING, f"`each: {label(term)}` is a list.", "Group by a single value.")
-            parts.append(as_text(result.values))
+            parts.append(_unless_blank(as_text(result.values)))
             empty = set(np.flatnonzero(~filled(parts[-1])).tolist()) - {at for at, _ in result.faults}
             faults += result.faults
             faults += [(at, Fault("is empty, and rows are grouped by it", label(term))) for at in sorted(empty)]

@@ -12,8 +12,10 @@ from feeds.engine.rows import column_key
 MAX_LENGTH = 20_000
 MAX_PADDING = 1000
 MAX_NESTING = 200
+FACTOR_PLACES = 13
 
 # Left out on purpose: whatever reads settings, the clock or chance, and whatever builds a value of any size.
+# Also epoch_ms, whose result has no zone, and would be taken for the customer's time.
 FUNCTIONS = frozenset(
     """
     abs ceil ceiling floor round round_even trunc sign greatest least mod pow power sqrt exp ln log log10
@@ -28,7 +30,7 @@ FUNCTIONS = frozenset(
     json_extract json_extract_string json_array_length json_valid
     year month day hour minute second week quarter dayofweek isodow dayname monthname last_day
     date_part datepart date_trunc datetrunc date_diff datediff date_add date_sub strftime strptime try_strptime
-    make_date make_timestamp make_timestamptz epoch epoch_ms to_timestamp timezone date
+    make_date make_timestamp make_timestamptz epoch to_timestamp timezone date
     to_years to_months to_weeks to_days to_hours to_minutes to_seconds
     """.split()  # noqa: SIM905
 )
@@ -40,6 +42,7 @@ FORBIDDEN = {
     "PARAMETER": "a parameter",
     "POSITIONAL_REFERENCE": "a column by its position",
 }
+EQUALITIES = tuple(f"COMPARE_{name}" for name in "EQUAL NOTEQUAL IN NOT_IN DISTINCT_FROM NOT_DISTINCT_FROM".split())  # noqa: SIM905
 AGGREGATES = ("sum", "min", "max", "count", "count_star", "first", "last")
 
 
@@ -48,10 +51,8 @@ class Expression:
     text: str
     columns: tuple[str, ...]
     has_unrounded_quotient: bool
-
-    @property
-    def enclosed(self) -> str:
-        return _enclose(self.text)
+    enclosed: str  # the SQL to run
+    equated: tuple[tuple[str, ...], ...]  # for each test of equality, the SQL of its operands
 
 
 def _enclose(text: str) -> str:
@@ -72,7 +73,47 @@ def parse_expression(text: str) -> Expression:
         _check(part)
     variables = {name for part in parts if part["class"] == "LAMBDA" for name in _names(part["lhs"])}
     columns = {column_key(name): name for name in _names(tree) if name not in variables}
-    return Expression(text, tuple(columns.values()), has_unrounded_quotient(tree))
+    is_quotient = has_unrounded_quotient(tree)
+    equated = tuple(tuple(_written_out(operands)) for part in parts if (operands := _equated(part)))
+    enclosed = _written_out([tree])[0] if _make_room_for_products(parts) else text
+    return Expression(text, tuple(columns.values()), is_quotient, _enclose(enclosed), equated)
+
+
+def _equated(part: Json) -> list[Json]:
+    """The operands, if one of them may be text that DuckDB would round to compare it with a number."""
+    operands: list[Json] = []
+    if part["type"] in EQUALITIES:
+        operands = part.get("children") or [part["left"], part["right"]]
+    elif part.get("function_name", "").lower() == "nullif":
+        operands = [argument["expression"] for argument in part["arguments"]]
+    # One literal of each kind speaks for all. A quoted one takes the type of what it is compared with.
+    kinds = {operand.get("literal", {}).get("kind", place): operand for place, operand in enumerate(operands)}
+    kinds.pop("STRING", None)
+    return list(kinds.values()) if len(kinds) > 1 else []
+
+
+def _make_room_for_products(parts: list[Json]) -> bool:
+    """A quotient has 15 places, and a product those of both its factors, so two quotients would overflow."""
+    factors = [
+        argument
+        for part in parts
+        if part.get("function_name") == "*" and all(has_unrounded_quotient(argument) for argument in part["arguments"])
+        for argument in part["arguments"]
+    ]
+    for factor in factors:
+        rounded = _syntax_tree(f"round(0, {FACTOR_PLACES})")
+        rounded["arguments"][0]["expression"], factor["expression"] = factor["expression"], rounded
+    return bool(factors)
+
+
+def _written_out(trees: list[Json]) -> list[str]:
+    from feeds.engine.sandbox import ask
+
+    statement, texts = json.loads(ask("json_serialize_sql", "select 1")), []
+    for tree in trees:
+        statement["statements"][0]["node"]["select_list"] = [tree]
+        texts.append(ask("json_deserialize_sql", json.dumps(statement)).removeprefix("SELECT "))
+    return texts
 
 
 def check_nesting(text: str) -> None:
@@ -100,11 +141,9 @@ def has_unrounded_quotient(tree: Json) -> bool:
 
 
 def _syntax_tree(text: str) -> Json:
-    from feeds.engine.sandbox import own_connection  # DuckDB is slow to load, and many mappings have no SQL
+    from feeds.engine.sandbox import ask  # DuckDB is slow to load, and many mappings have no SQL
 
-    query = "select json_serialize_sql(?), json_serialize_sql('select 1')"
-    with own_connection() as connection:
-        given, bare = map(json.loads, connection.execute(query, [f"select {_enclose(text)}"]).fetchall()[0])
+    given, bare = (json.loads(ask("json_serialize_sql", f"select {sql}")) for sql in (_enclose(text), "1"))
     if given["error"]:
         raise Refused(
             f"The expression cannot be read: {given['error_message'].splitlines()[0]}.",

@@ -90,8 +90,7 @@ def reduce(values: pa.Array, groups: Groups, take: Take | None) -> tuple[pa.Arra
     if take == "count":
         return pa.array(groups.sizes), nobody
     if take == "sum":
-        exact = values.cast(pa.decimal128(38, 0)) if pa.types.is_integer(values.type) else values
-        return _aggregate(exact, groups, take), nobody
+        return _aggregate(_with_room_to_add(values), groups, take), nobody
     ends = groups.bounds[1:] - 1 if take == "last" else groups.bounds[:-1]
     chosen = values.take(pa.array(ends, mask=groups.sizes == 0))
     if take in ("first", "last"):
@@ -101,6 +100,15 @@ def reduce(values: pa.Array, groups: Groups, take: Take | None) -> tuple[pa.Arra
     if take and differing.any():
         return _aggregate(values, groups, take), nobody
     return chosen, np.flatnonzero(members)[differing]
+
+
+def _with_room_to_add(numbers: pa.Array) -> pa.Array:
+    """Arrow lets a sum wrap round."""
+    if pa.types.is_integer(numbers.type):
+        return numbers.cast(pa.decimal128(38, 0))
+    largest = max(abs(end or 0) for end in pc.min_max(numbers).as_py().values())
+    has_room = largest * len(numbers) < 10 ** (37 - numbers.type.scale)
+    return numbers if has_room else numbers.cast(pa.decimal256(76, numbers.type.scale))
 
 
 def _aggregate(values: pa.Array, groups: Groups, function: str) -> pa.Array:

@@ -22,7 +22,7 @@ from feeds.engine.rows import FILE, ROW, WHOLE, Fault, column_key, faults_of
 from feeds.engine.selection import KEY
 from feeds.engine.shape import Shape
 from feeds.engine.validation import well_formed
-from feeds.engine.values import NO_TEXT, as_text, natural_type
+from feeds.engine.values import NO_TEXT, as_text, natural_type, without_noise
 
 
 class Rendering:
@@ -149,25 +149,33 @@ class Rendering:
         if holds_json(kind, shape):
             return _only_json(result, node)
         wanted = ANY_DECIMAL if node.take == "sum" and pa.types.is_string(kind) else conversion_for(kind, shape)
+        if wanted == ANY_DECIMAL:
+            result = replace(result, values=without_noise(result.values))
         return result.converted(wanted, self._plan.zone, node) if wanted else result
 
     def _suited_items(self, result: Evaluated, node: Node, shape: Shape) -> Evaluated:
         lists, items = result.values, Evaluated(result.values.flatten())
-        if node.take in ("min", "max", "sum") or pa.types.is_nested(items.values.type):
+        if node.take in ("min", "max", "sum"):
             message = f"`{label(node)}` gives a list that cannot be used here."
-            raise Failure(Side.MAPPING, message, "Give a list of single values, and take the first or last.")
-        items = items.converted(natural_type(items.values.type), self._plan.zone, node)
+            raise Failure(Side.MAPPING, message, "Take the first or last.")
+        if not pa.types.is_decimal(items.values.type):
+            items = items.converted(natural_type(items.values.type), self._plan.zone, node)
         items = self._suited(items, node, shape.item)
         owners = Groups.of_sizes(lists.value_lengths().fill_null(0).to_numpy())
         values = pa.ListArray.from_arrays(pa.array(owners.bounds, pa.int32()), items.values, mask=lists.is_null())
         return Evaluated(values, result.faults + [(owners.owners[at], fault) for at, fault in items.faults])
 
     def _constant(self, node: Node, shape: Shape, path: str) -> str:
-        value = Decimal(repr(node.value)) if isinstance(node.value, float) else node.value
-        result = self._suited(Evaluated(pa.array([value])), node, shape)
-        if result.faults or (value != "" and result.values.null_count):
-            cause = result.faults[0][1].cause if result.faults else "is blank"
-            raise Failure(Side.MAPPING, f"The constant '{value}' of {path} {cause}.", "Change the constant.")
+        def unfit(cause: str) -> Failure:
+            return Failure(Side.MAPPING, f"The constant {node.value!r} of {path} {cause}.", "Change the constant.")
+
+        try:
+            given = pa.array([Decimal(repr(node.value)) if isinstance(node.value, float) else node.value])
+        except (ValueError, TypeError, OverflowError):
+            raise unfit("cannot be sent") from None
+        result = self._suited(Evaluated(given), node, shape)
+        if result.faults or result.values.null_count:
+            raise unfit(result.faults[0][1].cause if result.faults else "is blank")
         text: str = encode(result.values, shape, self._plan.zone, self._plan.time_style).joined()[0].as_py()
         return text
 

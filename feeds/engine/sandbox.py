@@ -1,8 +1,10 @@
 """The locked DuckDB in which users' SQL runs. It reaches no file, network or variable: rows are handed in."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -15,16 +17,29 @@ MEMORY_LIMIT = "512MB"
 SPILL_LIMIT = "50GB"
 NO_DOWNLOADS = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
-# DuckDB divides in binary floating point, where 2.01 / 2 rounds down. Its first 15 digits are sound.
+# DuckDB divides in binary floating point, where 2.01 / 2 rounds down. Its first 15 digits are sound, so a quotient
+# fails if it is too large for those to reach the cents.
 MACROS = """
     create macro exact(x) as cast(printf('%.15g', x::double) as decimal(38, 15));
-    create macro "/"(a, b) as exact(system.main."/"(a, b));
+    create macro "/"(a, b) as printf('%.15g', system.main."/"(a, b)::double)::decimal(28, 15)::decimal(38, 15);
 """
+
+
+@cache
+def _own_database(process: int) -> duckdb.DuckDBPyConnection:
+    """One for each process, since a forked worker cannot use its parent's."""
+    return duckdb.connect(config={**NO_DOWNLOADS, "threads": "1", "enable_external_access": "false"})
 
 
 def own_connection() -> duckdb.DuckDBPyConnection:
     """For SQL that Feedport wrote itself."""
-    return duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"})
+    return _own_database(os.getpid()).cursor()
+
+
+def ask(function: str, text: str) -> str:
+    """What one of DuckDB's functions makes of a text, such as the syntax tree of some SQL."""
+    with own_connection() as connection:
+        return str(connection.execute(f"select {function}(?)", [text]).fetchall()[0][0])
 
 
 def locked_connection(zone: ZoneInfo, spill_to: Path | None = None) -> duckdb.DuckDBPyConnection:

@@ -27,7 +27,8 @@ from feeds.engine.rows import (
     filled,
     is_true,
 )
-from feeds.engine.values import TIMESTAMP, natural_type
+from feeds.engine.times import TIMESTAMP
+from feeds.engine.values import natural_type
 from feeds.engine.window import local_moment
 
 if TYPE_CHECKING:

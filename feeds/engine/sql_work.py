@@ -1,5 +1,6 @@
 """Runs one expression over a batch of rows in the locked DuckDB."""
 
+from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 import duckdb
@@ -13,6 +14,11 @@ from feeds.engine.expressions import Expression
 from feeds.engine.rows import Fault, filled
 from feeds.engine.sandbox import ArrowStream, locked_connection, reason, time_limit
 from feeds.engine.values import as_text, natural_type
+
+WHOLE = ("tinyint", "smallint", "integer", "bigint", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint")
+NUMBERS = (*WHOLE, "decimal", "float", "double")
+# A subtraction such as 100.1 - 100 leaves noise within a float's first 15 digits.
+FLOAT_PLACES = 9
 
 
 class SqlWork:
@@ -53,7 +59,7 @@ def _select(connection: duckdb.DuckDBPyConnection, value: str) -> pa.Array:
 def _exact_form(connection: duckdb.DuckDBPyConnection, expression: Expression, inputs: pa.Table) -> str:
     """The expression, wrapped so that it gives one of our types and no float noise."""
     try:
-        kind = connection.sql(f"select {expression.enclosed} from inputs").types[0].id
+        kind = connection.sql(f"select {expression.enclosed} from inputs").types[0]
     except duckdb.Error as error:
         types = ", ".join(f"{column.name} is {natural_type(column.type)}" for column in inputs.schema)
         raise Failure(
@@ -61,11 +67,34 @@ def _exact_form(connection: duckdb.DuckDBPyConnection, expression: Expression, i
             f"The expression `{expression.text}` does not work: {reason(error)}",
             f"Check the types of the source's columns: {types}." if expression.columns else "",
         ) from error
-    if kind in ("struct", "map", "union", "blob"):
-        raise Failure(Side.MAPPING, f"`{expression.text}` gives a {kind}.", "Give one value, or a list.")
-    value = expression.enclosed
+    _check_comparisons(connection, expression)
+    if kind.id not in ("list", "array"):
+        return _exact_value(expression.enclosed, kind.id, expression)
+    item = _exact_value("item", dict(kind.children)["child"].id, expression)  # type: ignore[union-attr]
+    return f"list_transform({expression.enclosed}, lambda item: {item})"
+
+
+def _exact_value(value: str, kind: str, expression: Expression) -> str:
+    if kind in ("list", "array", "struct", "map", "union", "blob", "variant"):
+        what = "a list in a list" if kind in ("list", "array") else f"a {kind}"
+        raise Failure(Side.MAPPING, f"`{expression.text}` gives {what}.", "Give one value, or a list of them.")
     if kind in ("double", "float"):
-        value, kind = f"exact({value})", "decimal"
+        # By way of text, or a float's noise would become a double's digits.
+        value, kind = f"round(exact({value}::text), {FLOAT_PLACES})", "decimal"
     if kind == "decimal" and expression.has_unrounded_quotient:
         return f"round({value}, {DEFAULT_PLACES})"
-    return f"cast({value} as text)" if kind in ("interval", "time", "uuid", "enum", "bit") else value
+    return value if kind in (*NUMBERS, "boolean", "date") or kind.startswith("timestamp") else f"{value}::text"
+
+
+def _check_comparisons(connection: duckdb.DuckDBPyConnection, expression: Expression) -> None:
+    """DuckDB refuses text > 0, but for text = 0 it rounds the text, so that '0.4' would be equal."""
+    for operands in expression.equated:
+        with suppress(duckdb.BinderException):  # an operand may name a lambda's variable
+            kinds = [kind.id for kind in connection.sql(f"select {', '.join(operands)} from inputs").types]
+            if "varchar" in kinds and set(kinds) & set(NUMBERS):
+                text = operands[kinds.index("varchar")]
+                raise Failure(
+                    Side.MAPPING,
+                    f"The expression `{expression.text}` compares {text}, which is text, with a number.",
+                    "Give the column a type of number in its source, or put the number in 'single quotes'.",
+                )

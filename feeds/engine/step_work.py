@@ -51,14 +51,14 @@ class StepWork:
             numbers = convert(values, FINEST, self.zone)
             rounded = pc.round(numbers.cast(pa.decimal256(40, MAX_PLACES)), step.round, "half_towards_infinity")
             return rounded.cast(pa.decimal128(38, step.round)), lost_values(values, numbers, FINEST, self.label)
-        text = as_text(values)
+        text = self._text(values)
         if step.lookup:
             return self._looked_up(text, step)
         if step.split:
             return _split(text, step.split, step.part), []
         if step.join:
             for name in step.join:
-                more = as_text(self.column(name))
+                more = self._text(self.column(name))
                 text = pc.coalesce(pc.binary_join_element_wise(text, more, step.separator), text, more)
             return text, []
         if step.email_sha256:
@@ -66,13 +66,20 @@ class StepWork:
         change = {"trim": pc.utf8_trim_whitespace, "lower": pc.utf8_lower, "upper": pc.utf8_upper}[step.name]
         return as_text(change(text)), []
 
+    def _text(self, values: pa.Array) -> pa.Array:
+        """A time is written by the customer's clock, so that its date part is the customer's day."""
+        if not pa.types.is_timestamp(values.type):
+            return as_text(values)
+        text = as_text(values.cast(pa.timestamp("us", self.zone.key)))
+        return pc.replace_substring_regex(text, r"(?:\.0{6})?([+-]\d\d)(\d\d)$", r"\1:\2")
+
     def _defaulted(self, values: pa.Array, default: str) -> pa.Array:
         """The values keep their type if the default fits it, and else become text."""
         column_type = natural_type(values.type)
         typed = convert(pa.array([default]), column_type, self.zone)
         same = convert(values, column_type, self.zone)
         if typed.null_count or same.null_count > values.null_count:
-            return as_text(values).fill_null(default)
+            return self._text(values).fill_null(default)
         return same.fill_null(typed[0])
 
     def _looked_up(self, text: pa.Array, step: Step) -> tuple[pa.Array, Faults]:

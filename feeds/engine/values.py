@@ -14,9 +14,8 @@ import pyarrow.compute as pc
 
 from feeds.engine.column_types import DEFAULT_PLACES, MAX_PLACES, decimal_places
 from feeds.engine.rows import Fault, filled
+from feeds.engine.times import LOCAL_TIME, TIMESTAMP, local_times, localise, within_calendar
 
-TIMESTAMP = pa.timestamp("us", "UTC")
-LOCAL_TIME = pa.timestamp("us")
 NO_TEXT = pa.scalar(None, pa.string())
 # Leaves room to multiply and sum within Arrow's 38 digits.
 MAX_WHOLE_DIGITS = 20
@@ -32,6 +31,8 @@ def convert(values: pa.Array, column_type: str, zone: ZoneInfo) -> pa.Array:
     if pa.types.is_dictionary(values.type):
         return convert(values.dictionary, column_type, zone).take(values.indices)
     kind, places = values.type, decimal_places(column_type)
+    if pa.types.is_timestamp(kind):
+        values = within_calendar(values)
     if column_type == "datetime" and pa.types.is_timestamp(kind):
         if kind.tz:
             return values.cast(TIMESTAMP, safe=False)
@@ -121,17 +122,6 @@ def trim_fraction(text: pa.Array) -> pa.Array:
     return pc.ascii_rtrim(pc.ascii_rtrim(text, "0"), ".")
 
 
-def localise(times: pa.Array, zone: ZoneInfo) -> pa.Array:
-    """Wall-clock times as instants: the first of two, and a skipped time moves forward by the gap."""
-    earliest = pc.assume_timezone(times, zone.key, ambiguous="earliest", nonexistent="earliest")
-    skipped = pc.subtract(times, pc.local_timestamp(earliest))
-    return pc.add(earliest, skipped).cast(TIMESTAMP)
-
-
-def local_times(instants: pa.Array, zone: ZoneInfo) -> pa.Array:
-    return pc.local_timestamp(instants.cast(pa.timestamp("us", zone.key)))
-
-
 def parse(text: pa.Array, column_type: str, zone: ZoneInfo) -> pa.Array:
     """Trimmed text in its plain form as any type but text."""
     if (places := decimal_places(column_type)) is not None:
@@ -167,6 +157,16 @@ def _plain_decimal(number: Decimal, places: int) -> str | None:
         if -int(candidate.as_tuple().exponent) <= places and candidate.adjusted() < MAX_WHOLE_DIGITS:
             return format(candidate, "f")
     return None
+
+
+def without_noise(text: pa.Array) -> pa.Array:
+    """Numbers whose column states no places, with 0.30000000000000004 as the 0.3 that a program meant."""
+
+    def denoised(distinct: pa.Array) -> pa.Array:
+        suspects = pc.match_substring_regex(distinct, r"^-?\d{1,20}\.\d{0,6}(0{5,20}|9{5,20})\d\d?$")
+        return _redo(distinct, suspects, lambda number: _plain_decimal(Decimal(number), DEFAULT_PLACES) or number)
+
+    return once_each(text, denoised)
 
 
 def _parse_times(text: pa.Array, zone: ZoneInfo) -> pa.Array:

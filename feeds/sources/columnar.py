@@ -1,13 +1,11 @@
 """What DuckDB does for whole columns and Arrow does not: hashes and JSON. Only Feedport's own SQL runs here."""
 
-from functools import cache
-
 import duckdb
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from feeds.engine.sandbox import NO_DOWNLOADS, ArrowStream
+from feeds.engine.sandbox import ArrowStream, own_connection
 from feeds.engine.values import as_text
 
 Hashes = NDArray[np.uint64]
@@ -15,14 +13,9 @@ Hashes = NDArray[np.uint64]
 HASH_VERSION = duckdb.__version__
 
 
-@cache
-def _database() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={**NO_DOWNLOADS, "threads": "1", "enable_external_access": "false"})
-
-
 def query(sql: str, *columns: pa.Array, **parameters: object) -> list[pa.Array]:
     """The table `rows` has the columns c0, c1 and so on."""
-    with _database().cursor() as cursor:
+    with own_connection() as cursor:
         cursor.register("rows", ArrowStream(pa.table(columns, [f"c{place}" for place in range(len(columns))])))
         result: pa.Table = cursor.sql(sql, params=parameters).to_arrow_table()
     return [column.combine_chunks() for column in result.columns]

@@ -19,7 +19,7 @@ from feeds.engine.mapping import Mapping
 from feeds.engine.parts import Packing
 from feeds.engine.plan import Plan
 from feeds.engine.rows import make_batch
-from feeds.engine.values import TIMESTAMP
+from feeds.engine.times import TIMESTAMP
 from feeds.engine.window import Window
 from tests.support.shop import DAY, parse_lines
 

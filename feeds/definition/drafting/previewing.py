@@ -18,7 +18,7 @@ from feeds.engine.ordering import Scattered
 from feeds.engine.plan import Plan
 from feeds.engine.report import Findings
 from feeds.engine.rows import Request
-from feeds.engine.values import local_times
+from feeds.engine.times import local_times
 
 SHOWN_RECORDS = 20
 MAX_SHOWN_LENGTH = 200_000

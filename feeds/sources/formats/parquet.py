@@ -1,16 +1,21 @@
 """Parquet, whose columns bring their own types. Each row group is a part."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from decimal import Decimal
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet
 
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
+from feeds.engine.times import PER_SECOND, TIMESTAMP
 from feeds.sources.formats.base import File, Table
 from feeds.sources.formats.nesting import is_within, needs_unnesting, propose_unnesting, unnested
 from feeds.sources.limits import check_columns, check_nesting, check_size
@@ -18,6 +23,7 @@ from feeds.sources.survey import Question
 from feeds.sources.typed import Raw
 
 BATCH_ROWS = 40_000
+LIST_STEPS = re.compile(r"\.(list|bag)\.(element|item|array_element)")
 UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 
@@ -28,7 +34,8 @@ class Parquet(Table):
             self._path = stack.enter_context(file.unpacked())
             self._metadata = parquet.read_metadata(self._path)
             check_columns(file.name, self._metadata.num_columns)
-            self._schema = self._metadata.schema.to_arrow_schema()
+            with self._open() as opened:
+                self._schema = opened.schema_arrow
             self._types = dict(chain.from_iterable(self._leaves(field.name, field.type, 1) for field in self._schema))
             self._kept = stack.pop_all()
         self._groups = [self._metadata.row_group(part) for part in range(self._metadata.num_row_groups)]
@@ -61,6 +68,7 @@ class Parquet(Table):
                         numbers = numbers[owners]
                     else:
                         values |= zip((f"{nested}.{name}" for name in outer.type.names), outer.flatten(), strict=True)
+                values |= {name: values[name].cast(TIMESTAMP) for name in self._in_utc if _is_time(values.get(name))}
                 yield Raw({column: _flat(values[name]) for column, name in stored.items()}, numbers + number)
                 number += len(batch)
 
@@ -94,9 +102,21 @@ class Parquet(Table):
             yield pa.RecordBatch.from_pylist([], pa.schema(fields))
             return
         check_size(self.file.name, self._groups[part].total_byte_size, self._path.stat().st_size)
-        options = {"metadata": self._metadata, "pre_buffer": False, "page_checksum_verification": True}
-        with parquet.ParquetFile(self._path, **options) as file:
+        with self._open() as file:
             yield from file.iter_batches(BATCH_ROWS, [part], [field.name for field in fields], use_threads=False)
+
+    def _open(self) -> parquet.ParquetFile:
+        # In nanoseconds, an INT96 time such as 9999-12-31 would wrap round.
+        options = {"pre_buffer": False, "page_checksum_verification": True, "coerce_int96_timestamp_unit": "us"}
+        return parquet.ParquetFile(self._path, metadata=self._metadata, **options)
+
+    @cached_property
+    def _in_utc(self) -> set[str]:
+        """The columns of INT96 times. They name no zone, but Spark and Hive store UTC. Arrow states its own types."""
+        if b"ARROW:schema" in (self._metadata.metadata or {}):
+            return set()
+        layouts = map(self._metadata.schema.column, range(self._metadata.num_columns))
+        return {LIST_STEPS.sub("", layout.path) for layout in layouts if layout.physical_type == "INT96"}
 
     def _opens(self, name: str, kind: pa.DataType) -> bool:
         return bool(pa.types.is_struct(kind) or (_is_list(kind) and is_within(self.file.source.unnest or "", name)))
@@ -123,12 +143,19 @@ def _is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind))
 
 
+def _is_time(values: pa.Array | None) -> bool:
+    return values is not None and pa.types.is_timestamp(values.type)
+
+
 def _flat(values: pa.Array) -> pa.Array:
     """A list that is not unnested is JSON text, as it is in a JSON file."""
     if pa.types.is_nested(values.type):
         from feeds.sources.columnar import computed
 
         return computed("to_json(c0)::text", values)
+    if pa.types.is_duration(values.type):  # in seconds, whatever unit the writer chose
+        tick = pa.scalar(1 / Decimal(PER_SECOND[values.type.unit]))
+        return pc.multiply(values.cast(pa.int64()).cast(pa.decimal128(19)), tick)
     if isinstance(values.type, pa.UuidType):
         return pa.array([value and str(value) for value in values.to_pylist()], pa.string())
     return values

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-import duckdb
-
 from feeds.base.errors import Refused, suggest
 from feeds.base.settings import Json
 from feeds.engine import expressions
 from feeds.engine.rows import column_key
-from feeds.engine.sandbox import NO_DOWNLOADS
+from feeds.engine.sandbox import ask
 
 MAX_LENGTH = 100_000
 TABLE_FUNCTIONS = frozenset({"unnest", "range", "generate_series", "json_each", "json_tree"})
@@ -130,7 +128,7 @@ def parse_select(text: str) -> Select:
 
 
 def syntax_tree(text: str) -> Json:
-    tree: Json = json.loads(_ask("select json_serialize_sql(?)", text))
+    tree: Json = json.loads(ask("json_serialize_sql", text))
     if tree["error"] and tree["error_type"] == "parser":
         raise Refused(
             f"The query cannot be read: {tree['error_message'].splitlines()[0]}.",
@@ -142,12 +140,7 @@ def syntax_tree(text: str) -> Json:
 
 
 def written_out(tree: Json) -> str:
-    return _ask("select json_deserialize_sql(?)", json.dumps(tree))
-
-
-def _ask(question: str, about: str) -> str:
-    with duckdb.connect(config={**NO_DOWNLOADS, "threads": "1"}) as connection:
-        return str(connection.execute(question, [about]).fetchall()[0][0])
+    return ask("json_deserialize_sql", json.dumps(tree))
 
 
 def parts_of(tree: object) -> Iterator[Json]:
