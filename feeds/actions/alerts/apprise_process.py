@@ -8,6 +8,7 @@ import json
 import mimetypes
 import os
 import re
+import resource
 import subprocess
 import sys
 import sysconfig
@@ -21,6 +22,7 @@ from feeds.base.errors import Refused
 from feeds.base.settings import Json
 
 SECONDS = 30
+MAX_MEMORY = 10**9  # it reads a reply whole, however large
 LOCAL_SERVICES = {"blink1", "dbus", "glib", "gnome", "macosx", "swiftdialog", "syslog", "windows"}
 PROGRAM_EVENTS = ("subprocess.", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "os.system", "syslog.")
 NETWORK_EVENTS = ("socket.connect", "socket.sendto", "socket.sendmsg")
@@ -126,6 +128,8 @@ def _serve(request: Json) -> str:
 
 
 if __name__ == "__main__":
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
     problem = _serve(json.load(sys.stdin))
     print(problem)
     sys.exit(bool(problem))
