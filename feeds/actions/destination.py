@@ -6,7 +6,6 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.configure import save_connection
 from feeds.actions.storage import host_for
 from feeds.base.errors import Refused
-from feeds.base.settings import with_secrets
 from feeds.definition.settings import ConnectionSettings
 from feeds.destinations.base import Destination
 from feeds.destinations.sftp import Sftp
@@ -24,9 +23,7 @@ def change_destination(actor: Actor, connection: Connection, destination: Destin
 
 def with_destination(connection: Connection, destination: Destination) -> ConnectionSettings:
     settings = connection.settings_with_secrets()
-    return ConnectionSettings.parse(
-        with_secrets(settings.declared(), settings.secrets()) | {"destination": destination}
-    )
+    return ConnectionSettings.parse(settings.declared_with_secrets() | {"destination": destination})
 
 
 def offered_host_key(actor: Actor, connection: Connection) -> str:
@@ -41,7 +38,7 @@ def offered_host_key(actor: Actor, connection: Connection) -> str:
 def confirm_host_key(actor: Actor, connection: Connection, fingerprint: str) -> None:
     """Pin the fingerprint that the actor was shown, whatever the server shows by now."""
     sftp = _sftp_of(connection)
-    pinned = Sftp.parse(with_secrets(sftp.declared(), sftp.secrets()) | {"host_key": fingerprint})
+    pinned = Sftp.parse(sftp.declared_with_secrets() | {"host_key": fingerprint})
     change_destination(actor, connection, pinned)
 
 

@@ -14,6 +14,8 @@ from feeds.models import SavedPartner
 from feeds.partners import PARTNERS
 from feeds.partners.base import Partner
 
+SECONDS_TO_CHECK = 120  # for a page or the API, where someone waits
+
 
 @dataclass(frozen=True)
 class Checked:

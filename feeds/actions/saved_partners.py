@@ -5,7 +5,7 @@ from django.db import transaction
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.base.errors import Invalid, Refused, at, suggest
-from feeds.base.settings import Json, check_name, with_secrets
+from feeds.base.settings import Json, check_name
 from feeds.definition.frozen import narrow
 from feeds.definition.settings import ConnectionDefinition, ConnectionSettings
 from feeds.models import Connection, SavedPartner
@@ -61,7 +61,7 @@ def as_saved(saved: SavedPartner, current: ConnectionSettings, instead: Json | N
     if current.partner != saved.declared["partner"]:
         raise Refused(f"'{saved}' goes with `partner: {saved.declared['partner']}`.")
     schemas = {"schemas": current.schemas | saved.declared["schemas"]}
-    declared = with_secrets(current.declared(), current.secrets())
+    declared = current.declared_with_secrets()
     return ConnectionSettings.parse(declared | saved.declared | schemas | (instead or {}))
 
 

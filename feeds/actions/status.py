@@ -36,7 +36,7 @@ def move(run: Run, status: RunStatus, note: str, why: FeedportError | None = Non
     run.save()
     run.note(note)
     if run.delivery_id:
-        refresh_status(Delivery.objects.get(pk=run.delivery_id))
+        refresh_status(run.fresh_delivery())
 
 
 def deciding_run(delivery: Delivery) -> Run:

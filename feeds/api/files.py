@@ -14,7 +14,7 @@ from ninja.errors import HttpError
 
 from feeds.actions import archived, uploads
 from feeds.actions.actor import Right
-from feeds.actions.file_checks import Checked, standard_of
+from feeds.actions.file_checks import SECONDS_TO_CHECK, Checked, standard_of
 from feeds.actions.storage import scratch_root
 from feeds.api.access import CUSTOMER, Request, customer_at, needs
 from feeds.api.declarations import gives
@@ -23,7 +23,6 @@ from feeds.models import File, Result, Upload
 from feeds.sources.limits import MAX_UPLOAD_SIZE
 
 router = Router(tags=["Files"])
-SECONDS_TO_CHECK = 120
 RAW_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 }

@@ -49,6 +49,10 @@ class Settings(BaseModel):
         """What differs from the defaults, as JSON. Secrets are masked."""
         return self.model_dump(mode="json", exclude_defaults=True)
 
+    def declared_with_secrets(self) -> Json:
+        """For making changed settings from these. It must not be stored or shown."""
+        return with_secrets(self.declared(), self.secrets())
+
     def secrets(self) -> dict[str, str]:
         """Each secret under its dotted path."""
         return dict(_find_secrets(self, ""))
@@ -112,7 +116,7 @@ class Registry(Mapping[str, T], Generic[T]):
     def build(self: "Registry[type[S]]", given: object) -> "S":
         """Settings of the kind that `given` names."""
         if isinstance(given, Settings):
-            given = with_secrets(given.declared(), given.secrets())
+            given = given.declared_with_secrets()
         if not isinstance(given, dict):
             raise ValueError(f"Give settings here, starting with `kind`: one of {', '.join(self)}.")
         try:

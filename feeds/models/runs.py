@@ -128,6 +128,11 @@ class Run(Owned):
             self.feed.name, self.date, self.started_at, self.is_delta, self.is_test, self.suffix or FIRST_SUFFIX
         )
 
+    def fresh_delivery(self) -> Delivery:
+        """As it is stored now, since others change it while the run works. A dry run has none."""
+        assert self.delivery_id
+        return Delivery.objects.get(pk=self.delivery_id)
+
     def note(self, text: str) -> None:
         Event.objects.create(customer_id=self.customer_id, run=self, text=text)
 

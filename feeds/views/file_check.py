@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.urls import path
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.file_checks import Checked, Standard, profiles, standard_of
+from feeds.actions.file_checks import SECONDS_TO_CHECK, Checked, Standard, profiles, standard_of
 from feeds.actions.schemas import admit_schema
 from feeds.base.errors import Refused
 from feeds.definition.file import read_schema
@@ -20,7 +20,6 @@ from feeds.views.access import page
 from feeds.views.forms import offer, show_error
 
 MAX_FILE_SIZE = 1_000_000_000
-MAX_SECONDS = 120
 OWN_SCHEMA = "schema"
 
 
@@ -65,7 +64,7 @@ def _check(against: str, file: "UploadedFile[bytes]", folder: str, schema: IO[by
     with tempfile.TemporaryDirectory() as scratch:
         standard = _own_standard(_stored(schema, Path(scratch, "schema"))) if schema else standard_of(against)
         name = f"{folder.strip('/')}/{file.name}".lstrip("/")
-        return standard.check(_stored(file, Path(scratch, "file")), name, seconds=MAX_SECONDS)
+        return standard.check(_stored(file, Path(scratch, "file")), name, seconds=SECONDS_TO_CHECK)
 
 
 def _own_standard(path: Path) -> Standard:

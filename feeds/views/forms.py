@@ -12,7 +12,7 @@ from pydantic import SecretStr
 from pydantic.fields import FieldInfo
 
 from feeds.base.errors import FeedportError, Invalid
-from feeds.base.settings import Json, Settings, with_secrets
+from feeds.base.settings import Json, Settings
 
 S = TypeVar("S", bound=Settings)
 ADDRESS_SETTINGS = re.compile(r"(\w+_)?(host|port|url)")
@@ -72,7 +72,7 @@ class SettingsForm(forms.Form, Generic[S]):
         **options: Any,
     ) -> None:
         self._declaration, self._fixed = declaration, fixed or {}
-        self._stored = with_secrets(current.declared(), current.secrets()) if current else {}
+        self._stored = current.declared_with_secrets() if current else {}
         super().__init__(data, **options)
         for name, info in declaration.model_fields.items():
             key = info.alias or name

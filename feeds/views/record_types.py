@@ -13,7 +13,7 @@ from feeds.actions import saved_partners
 from feeds.actions.actor import Actor, Right
 from feeds.actions.configure import save_connection
 from feeds.base.errors import Invalid, Refused, at
-from feeds.base.settings import Json, with_secrets
+from feeds.base.settings import Json
 from feeds.definition.sample_schema import propose_schema
 from feeds.definition.settings import ConnectionSettings
 from feeds.models import Connection, SavedPartner
@@ -86,7 +86,7 @@ def _parsed(text: str) -> Json:
 
 def _save_schemas(actor: Actor, connection: Connection, schemas: Json) -> None:
     current = connection.settings_with_secrets()
-    changed = ConnectionSettings.parse(with_secrets(current.declared(), current.secrets()) | {"schemas": schemas})
+    changed = ConnectionSettings.parse(current.declared_with_secrets() | {"schemas": schemas})
     save_connection(actor, connection.customer, connection.name, changed)
 
 

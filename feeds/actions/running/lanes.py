@@ -15,7 +15,7 @@ from feeds.actions.status import move
 from feeds.base.errors import Failure, Side
 from feeds.definition.frozen import Frozen
 from feeds.definition.settings import Document
-from feeds.models import Delivery, Feed, Purpose, Run, RunStatus
+from feeds.models import Feed, Purpose, Run, RunStatus
 from feeds.models.runs import UNFINISHED
 
 SECOND = timedelta(seconds=1)
@@ -54,7 +54,7 @@ def give_way_to_newer(run: Run) -> bool:
         return False
     move(run, RunStatus.SUPERSEDED, f"Not sent: {newer} of {newer.feed} has newer data, which this would undo.")
     if run.purpose != Purpose.RESTORE:
-        successor = open_run(FEEDPORT, Delivery.objects.get(pk=run.delivery_id or 0), Purpose(run.purpose))
+        successor = open_run(FEEDPORT, run.fresh_delivery(), Purpose(run.purpose))
         successor.failed_attempts = run.failed_attempts  # or a run that can never succeed would never fail
         successor.save(update_fields=["failed_attempts"])
         run.note(f"The source is read again by {successor}.")

@@ -19,7 +19,7 @@ SOURCE_POLL = timedelta(minutes=5)
 
 
 def record_delivered(run: Run) -> None:
-    delivery = Delivery.objects.get(pk=run.delivery_id or 0)
+    delivery = run.fresh_delivery()
     delivery.delivered_run, delivery.is_partly_replaced, delivery.collected_at = run, False, None
     if not run.is_test:
         delivery.delivered_at = delivery.delivered_at or timezone.now()

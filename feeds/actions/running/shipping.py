@@ -73,7 +73,7 @@ def shipment_of(run: Run, frozen: Frozen, host: Host) -> Shipment:
         for result, document in zip(run.results.all(), frozen.content.documents, strict=True)
     ]
     address = frozen.address(run.customer.slug)
-    paths = Delivery.objects.get(pk=run.delivery_id or 0).paths
+    paths = run.fresh_delivery().paths
     earlier_names = [name for place, name in paths if place == address]
     replaces = frozen.correction == Correction.REPLACE
     return Shipment(run.occasion, parcels, frozen.connection.destination, host, replaces, earlier_names)
@@ -101,7 +101,7 @@ class RunJournal:
         """Record what is about to be written, so that whatever happens next, a later run can clear it up."""
         run.writing_since = run.writing_since or timezone.now()
         run.save()
-        delivery = Delivery.objects.get(pk=run.delivery_id or 0)
+        delivery = run.fresh_delivery()
         intended = [[self._frozen.address(run.customer.slug), file.name] for file in self._shipment.files]
         delivery.paths += [path for path in intended if path not in delivery.paths]
         earlier = earlier_delivery(run, self._frozen.content)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from feeds.actions.running.lease import Lease
 from feeds.base.host import Host
 from feeds.definition.frozen import Frozen
-from feeds.models import Delivery, File, Run
+from feeds.models import File, Run
 from feeds.partners.naming import Names
 from feeds.partners.suffixes import suffix_above
 
@@ -33,7 +33,7 @@ def _sent(run: Run, names: Names) -> list[str]:
         result__run__writing_since__isnull=False,
         name__startswith=names.before_suffix,
     )
-    paths = Delivery.objects.get(pk=run.delivery_id or 0).paths
+    paths = run.fresh_delivery().paths
     return [*files.values_list("name", flat=True), *(name for _, name in paths)]
 
 

@@ -11,7 +11,6 @@ from feeds.actions import access, configure, drafts
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.base.errors import Invalid, Refused, at
-from feeds.base.settings import with_secrets
 from feeds.definition.settings import ConnectionSettings
 from feeds.destinations import DESTINATIONS
 from feeds.models import Connection
@@ -40,7 +39,7 @@ def edit_destination(request: HttpRequest, actor: Actor, connection: Connection)
         chosen = {"route": route.form.settings, "destination": destination and destination.form.settings}
         try:
             drafts.refuse_if_retired(connection)
-            settings = ConnectionSettings.parse(with_secrets(own.settings.declared(), own.settings.secrets()) | chosen)
+            settings = ConnectionSettings.parse(own.settings.declared_with_secrets() | chosen)
             example_name(connection, settings.naming or settings.profile.naming)
             configure.save_connection(actor, connection.customer, connection.name, settings)
         except Refused as error:
