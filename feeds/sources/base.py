@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from feeds.base.errors import FeedportError
+from feeds.base.errors import FeedportError, SourceNotReady
 from feeds.base.host import Host
 from feeds.base.settings import Settings
 from feeds.engine.column_types import ColumnType
@@ -96,6 +96,8 @@ class Session(ExitStack):
         self._readers: dict[str, Reader] = {}
         self._shared: dict[object, Any] = {}
         self.remarks: dict[tuple[str, Request], Remark] = {}
+        # For each request for a day that its source has had no news since, the reason to wait if it proves empty.
+        self.awaited: dict[tuple[str, Request], SourceNotReady] = {}
 
     def source(self, name: str) -> Source:
         return self._sources[name]
@@ -109,7 +111,13 @@ class Session(ExitStack):
 
     def remark(self, source: Source, request: "Request", remark: Remark) -> None:
         """A request that is read again, as when the engine starts over, still has one remark."""
-        self.remarks |= {(name, request): remark for name, known in self._sources.items() if known is source}
+        self.remarks |= {(name, request): remark for name in self._names_of(source)}
+
+    def await_news(self, source: Source, request: "Request", reason: SourceNotReady) -> None:
+        self.awaited |= {(name, request): reason for name in self._names_of(source)}
+
+    def _names_of(self, source: Source) -> list[str]:
+        return [name for name, known in self._sources.items() if known is source]
 
     def reader(self, name: str) -> "Reader":
         if name not in self._readers:

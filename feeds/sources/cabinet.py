@@ -56,9 +56,8 @@ class Cabinet:
         with self._lock, ExitStack() as stack:
             if entry not in self._open:
                 check_size(entry.name, entry.size, entry.size)
-                file = File(
-                    stack.enter_context(self._shelf.fetch(entry.name)), entry.name, self.source, self.host.scratch
-                )
+                path = stack.enter_context(self._shelf.fetch(entry.name))
+                file = File(path, entry.name, self.source, self.host.scratch, self.host.timezone)
                 if not file.path.stat().st_size:
                     raise file.empty()
                 table = stack.enter_context(closing(open_table(file)))

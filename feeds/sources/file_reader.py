@@ -55,12 +55,21 @@ class FileReader:
             fix = "Read it in a `day` feed, or set `repeats: newest_file_only` if each file is a whole copy."
             raise Failure(Side.SOURCE, message, fix)
         entries = self._entries(day)
+        self._note_silence(entries, request)
         with self._blaming_changes(entries):
             if len(entries) == 1 and self._cabinet.table(entries[0]).part_count == 1:
                 yield from self._cabinet.typed(Piece(entries[0], 0), request.columns, Typer(source, request))
                 self._cabinet.check_unchanged(entries)
             else:
                 yield from self._read_several(entries, request, day)
+
+    def _note_silence(self, entries: list[Entry], request: Request) -> None:
+        """With no date in the path, only the files' times can tell that a day's file is still to come."""
+        end = request.window and request.window.end
+        if end and not self._pattern.is_dated and all(0 < entry.modified < end.timestamp() for entry in entries):
+            message = f"No file that matches '{self._source.path}' has this day's rows, or has come since it ended."
+            fix = "Put the day's file there. A day with no rows needs only a header."
+            self._session.await_news(self._source, request, SourceNotReady(message, fix))
 
     def _entries(self, day: date | None) -> list[Entry]:
         """A day's own files must be there. Its neighbours' are read too, for the rows and records at its edges."""

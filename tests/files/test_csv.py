@@ -66,6 +66,24 @@ def test_the_first_accent_may_come_late(inbox, small_chunks, text, encoding):
     assert inbox.values("name")[-1] == text
 
 
+@pytest.mark.parametrize(
+    ("zone", "encoding", "texts"),
+    [
+        ("Europe/London", "cp1252", ["Café", "£5", "città più", "Gâteau à la crème", "Hélène", "Men\u2019s"]),
+        ("Europe/Warsaw", "cp1250", ["Łódź", "Koszulka męska", "Gdańsk", "Ręcznik kąpielowy", "Wąż"]),
+        ("Europe/Prague", "cp1250", ["Čaj", "Plzeň", "Příliš žluťoučký"]),
+        ("Europe/Istanbul", "cp1254", ["İstanbul çay"]),
+        ("Europe/Vilnius", "cp1257", ["Rīga šķīvis"]),
+        ("Asia/Tokyo", "cp932", ["マグカップ①"]),
+    ],
+)
+def test_letters_are_read_as_the_customers_region_writes_them(inbox, zone, encoding, texts):
+    inbox.timezone = zone
+    for text in texts:
+        inbox.write(f"id,name\n1,{text}\n".encode(encoding))
+        assert inbox.values("name") == [text]
+
+
 def test_an_encoding_can_be_stated(inbox):
     inbox.write("id,name\n1,Łódź\n".encode("cp1250"))
     assert inbox.values("name", encoding="windows-1250") == ["Łódź"]

@@ -25,7 +25,7 @@ ZONE = ZoneInfo("Europe/London")
 
 class Inbox:
     def __init__(self, root):
-        self.root, self.folder = root, root / "inbox"
+        self.root, self.folder, self.timezone = root, root / "inbox", ZONE.key
         (root / "scratch").mkdir(parents=True)
 
     def write(self, content, name="rows.csv"):
@@ -39,7 +39,12 @@ class Inbox:
         source = SOURCES.build({"kind": "files", "path": "*"} | settings)
         shelf = LocalFolder(self.folder, "", Side.SOURCE)
         host = Host(
-            shelf, self.root / "outbox", self.root / "scratch", AddressRule(["127.0.0.0/8"]), cache=self.root / "cache"
+            shelf,
+            self.root / "outbox",
+            self.root / "scratch",
+            AddressRule(["127.0.0.0/8"]),
+            cache=self.root / "cache",
+            timezone=self.timezone,
         )
         with Session({"rows": source}, host) as session:
             yield source, session

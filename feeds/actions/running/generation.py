@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from django.utils import timezone
+
 from feeds.actions.erasure.asking import erased_people
 from feeds.actions.running import lanes
 from feeds.actions.running.comparing import compare_with_delivered
@@ -21,7 +23,7 @@ from feeds.engine.parts import Packing
 from feeds.engine.plan import Plan
 from feeds.engine.report import Tally
 from feeds.engine.window import Window
-from feeds.models import File, Result, Run
+from feeds.models import File, Purpose, Result, Run
 from feeds.partners.route import Occasion
 from feeds.sources.base import Session
 from feeds.sources.unmapped import without_mapping
@@ -42,6 +44,7 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | 
         for document in frozen.content.documents:
             lease.show(f"Reading {document.source} for {document.type}", always=True)
             output = _generate(run, frozen, document, session, partial(_show_progress, lease, document))
+            _wait_if_not_arrived(run, document, output.tally, session)
             made.append(_archive(run, frozen, document, output))
     with lease.holding():
         for result, files in made:
@@ -106,6 +109,18 @@ def _generate(run: Run, frozen: Frozen, document: Document, session: Session, sh
         output.tally.read += remark.left_out
         output.tally.filtered += remark.left_out
     return output
+
+
+def _wait_if_not_arrived(run: Run, document: Document, tally: Tally, session: Session) -> None:
+    """Until its deadline, a day with no rows is not yet an empty day if its file may still come."""
+    due_at = run.delivery.due_at if run.delivery and run.purpose == Purpose.SCHEDULED else None
+    awaited, session.awaited = session.awaited, {}
+    if not due_at or due_at <= timezone.now() or tally.read > tally.outside:
+        return
+    for (source, request), reason in awaited.items():
+        # Behind a query, the source that holds the time counts, and not a list of products.
+        if source == document.source or request.time_column:
+            raise reason
 
 
 def _show_progress(lease: Lease, document: Document, tally: Tally) -> None:

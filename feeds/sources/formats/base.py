@@ -36,6 +36,7 @@ class File:
     name: str
     source: Files
     scratch: Path
+    timezone: str
 
     @cached_property
     def ending(self) -> str:

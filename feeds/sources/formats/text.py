@@ -8,13 +8,16 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from chardetng_py import EncodingDetector
 
 from feeds.engine.rows import Fault, Positions, is_true
 from feeds.sources.formats.base import File
+from feeds.sources.formats.regions import domain_of
 from feeds.sources.limits import check_line
 
-# Those that a few words tell apart. With more to choose from, chardet takes Western text for its neighbours'.
-ENCODINGS = ["utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949"]
+SAMPLE_SIZE = 256 << 10
+# By these names, browsers mean Windows' wider code pages.
+CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "GBK": "gb18030", "Big5": "big5hkscs", "windows-874": "cp874"}
 LINE_ENDS = (b"\n", b"\r")
 UNREADABLE = "\ufffd"
 
@@ -68,12 +71,17 @@ def cut(data: bytes, ends: Positions) -> pa.Array:
 def _encoding(data: bytes, file: File) -> str:
     if file.source.encoding and not data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return file.source.encoding
-    start = 0 if b"\0" in data[:2] else int(np.argmax(np.frombuffer(data, np.uint8) > 127))
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in data[:2]:
+        return "utf-16-le" if data[0] else "utf-16-be"
+    start = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
     if re.match(f"[^\0-\x7f{UNREADABLE}]", data[start : start + 4].decode(errors="replace")):
         return "utf-8"
-    import chardet  # slow to load, and UTF-8 does not need it
-
-    return chardet.detect(data[max(start - 1000, 0) :], include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    detector = EncodingDetector()
+    detector.feed(data[max(start - 1000, 0) : start + SAMPLE_SIZE], last=False)
+    guess = detector.guess(tld=domain_of(file.timezone), allow_utf8=False)
+    return CODECS.get(guess, guess)
 
 
 def garbled(columns: Mapping[str, pa.Array]) -> list[tuple[int, Fault]]:
