@@ -1,7 +1,7 @@
 """Testing a connection, and the evidence that this leaves for going live."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple
 
 from django.db import transaction
@@ -10,9 +10,11 @@ from django.utils.crypto import salted_hmac
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
+from feeds.actions.bounded import call_bounded
 from feeds.actions.storage import host_for
 from feeds.base.checks import Check, Outcome, worst_of_each
 from feeds.base.errors import Failure, Refused
+from feeds.base.host import Host
 from feeds.definition.checks import example_occasion
 from feeds.definition.settings import ConnectionSettings
 from feeds.destinations.base import Bucket
@@ -36,22 +38,33 @@ def check_access(actor: Actor, connection: Connection) -> AccessCheck:
     return record_checks(actor, connection, settings, checks)
 
 
-def destination_checks(connection: Connection, settings: ConnectionSettings) -> list[Check]:
+def destination_checks(connection: Connection, settings: ConnectionSettings, seconds: int = 0) -> list[Check]:
+    """With `seconds`, in a process of its own that is bounded in time and memory. So too for `route_checks`."""
     if not (destination := settings.destination):
         return []
     folders = _written_folders(connection) or [_fixed_folder(settings.naming or settings.profile.naming)]
     with host_for(connection.customer) as host:
-        checks = try_destination(destination, host, folders, NOT_NEEDED[settings.profile.correction])
+        checks = _try(seconds, try_destination, destination, host, folders, NOT_NEEDED[settings.profile.correction])
         if isinstance(destination, Bucket) and checks[0].outcome == Outcome.PASSED:
-            checks += review_policy(destination, host, audience_of(connection, settings))
+            checks += _try(seconds, review_policy, destination, host, audience_of(connection, settings))
     return worst_of_each(checks)
 
 
-def route_checks(connection: Connection, settings: ConnectionSettings) -> list[Check]:
+def route_checks(connection: Connection, settings: ConnectionSettings, seconds: int = 0) -> list[Check]:
+    with host_for(connection.customer) as host:
+        return _try(seconds, _try_route, settings, host)
+
+
+def _try(seconds: int, trial: Callable[..., Iterable[Check]], *arguments: object) -> list[Check]:
+    if seconds:
+        return call_bounded("The connection test", seconds, _try, 0, trial, *arguments)
+    return list(trial(*arguments))
+
+
+def _try_route(settings: ConnectionSettings, host: Host) -> list[Check]:
     checks: list[Check] = []
     try:
-        with host_for(connection.customer) as host:
-            checks.extend(settings.route.check_access(settings.destination, host))
+        checks.extend(settings.route.check_access(settings.destination, host))
     except Failure as error:
         checks.append(Check.failed(settings.route.title, error))
     if not checks and settings.route.kind != "files":

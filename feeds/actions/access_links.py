@@ -20,6 +20,7 @@ from feeds.destinations.policy import READER
 from feeds.models import AccessLink, Connection
 
 LIFETIME = timedelta(days=3)
+SECONDS_TO_TEST = 120  # an outsider chooses the server, whose replies could be endless
 KINDS = ("s3", "gcs", "sftp", "http")
 # With these, an outsider could have one of Feedport's own accounts reach for something that nothing ties to them.
 FOR_STAFF = ("account", "impersonate")
@@ -76,9 +77,9 @@ def enter_destination(link: AccessLink, destination: Destination) -> list[Check]
     if not fixed_settings(link).items() <= destination.model_dump(mode="json").items():
         raise Refused("This link cannot change those settings.", "Reload the page.")
     settings = with_destination(connection, destination)
-    checks = destination_checks(connection, settings)
+    checks = destination_checks(connection, settings, SECONDS_TO_TEST)
     if is_usable(checks):
-        all_checks = checks + route_checks(connection, settings)
+        all_checks = checks + route_checks(connection, settings, SECONDS_TO_TEST)
         with transaction.atomic():
             if not AccessLink.objects.filter(digest=link.digest).delete()[0]:
                 raise Refused("This link has just been used or revoked.", "Ask for a new one.")

@@ -3,6 +3,7 @@
 import gzip
 import json
 import signal
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -11,6 +12,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from feeds.actions import bounded
+from feeds.actions.access_links import create_link
+from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.alerts import apprise_process
+from feeds.actions.alerts.choices import add_channel, send_test
 from feeds.base.errors import Refused
 from feeds.definition.file import DefinitionFile
 from feeds.partners.naming import Names
@@ -18,6 +23,7 @@ from feeds.sources.paths import Pattern
 from tests.safety.kinds import telltale_server
 from tests.support.api import Api
 from tests.support.shop import DAY, SALES, definition, orders
+from tests.support.web import Reply, web_server
 
 # Each step has two ways to the next, so a record that fails has 2^40 reasons.
 STEPS = {str(step): {"anyOf": [{"$ref": f"#/$defs/{step + 1}"}] * 2} for step in range(40)}
@@ -183,3 +189,28 @@ def test_check_a_file_stops_at_its_limits(home, sign_in, monkeypatch):
     assert "has a line of over" in answer(gzip.compress(b"0" * 10**7) * 1000, {"type": "object"})
     monkeypatch.setattr(bounded, "MAX_MEMORY", 400_000_000)
     assert "so it was stopped" in answer(b"{}", DOUBLING)
+
+
+def swelling(_):
+    """A small reply that unpacks to 1.5 GB."""
+    return Reply(200, gzip.compress(b"0" * 10**7) * 150, {"Content-Encoding": "gzip"})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux holds a process to this limit")
+def test_a_customers_alert_service_cannot_fill_the_memory(shop, monkeypatch):
+    monkeypatch.setattr(apprise_process, "SECONDS", 600)  # so that a slow machine meets the other limit first
+    shop.define()
+    with web_server(swelling) as server:
+        channel, _ = add_channel(COMMAND_LINE, shop.customer, "x", "apprise", server.url.replace("http", "json"), [])
+        with pytest.raises(Refused, match=r"did not take|could not use"):
+            send_test(COMMAND_LINE, channel)
+        assert server.asked
+
+
+def test_the_server_that_an_engineer_enters_cannot_fill_the_portals_memory(shop, client, monkeypatch):
+    monkeypatch.setattr(bounded, "MAX_MEMORY", 400_000_000)
+    shop.define()
+    token = create_link(COMMAND_LINE, shop.connection, "gcs")
+    with web_server(swelling) as server:
+        reply = client.post(f"/enter/{token}/", {"bucket": "files", "endpoint_url": server.url})
+    assert "MB of memory, so it was stopped" in reply.text
