@@ -34,7 +34,9 @@ class StartForm(forms.Form):
         widget=forms.TextInput({"list": "zones", "autocomplete": "off"}),
     )
     connection = NameField(
-        label="Connection's name", required=False, help_text="Used in lists and commands. By default, the partner's."
+        label="Connection's name",
+        required=False,
+        help_text="Optional. Give one for a custom partner, such as media-agency, or for a second connection.",
     )
 
     def __init__(self, data: Any, **options: Any) -> None:
