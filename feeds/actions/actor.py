@@ -7,7 +7,7 @@ from enum import Enum, auto
 from django.db import models
 from django_scopes import scope, scopes_disabled
 
-from feeds.base.errors import Refused
+from feeds.base.errors import Invalid, Refused
 from feeds.models import Customer
 
 
@@ -38,6 +38,11 @@ CUSTOMER_ROLES = (Role.OPERATOR, Role.VIEWER)
 def right_over(role: str) -> Right:
     """What it takes to give this role to a person or a token, or to change one that has it."""
     return Right.CONFIGURE if role in CUSTOMER_ROLES else Right.ADMINISTER
+
+
+def check_belonging(role: Role, customer: Customer | None) -> None:
+    if (role in CUSTOMER_ROLES) != (customer is not None):
+        raise Invalid((("customer",), "Operators and viewers belong to one customer. Admins and staff belong to none."))
 
 
 class Forbidden(Refused):

@@ -52,7 +52,7 @@ def lay_out(connection: Connection, document: DocumentSketch) -> None:
 def open_feed(actor: Actor, feed: Feed) -> Draft:
     """The feed's unsaved changes, or else a draft that is the same as the feed."""
     actor.require(Right.CONFIGURE, feed.customer)
-    refuse_if_retired(feed)
+    feed.refuse_if_retired()
     place: Json = {"customer": feed.customer, "connection": feed.connection, "name": feed.name}
     if edited := Draft.objects.filter(**place).exclude(edited_by="").first():
         return edited
@@ -61,12 +61,6 @@ def open_feed(actor: Actor, feed: Feed) -> Draft:
         lay_out(feed.connection, document)
     fresh = {"sketched": sketch.stored(), "base": feed.declared}
     return Draft.objects.update_or_create(**place, defaults=fresh)[0]
-
-
-def refuse_if_retired(subject: Feed | Connection | Source) -> None:
-    """Saving its settings would bring it back unasked."""
-    if subject.is_retired if isinstance(subject, Feed) else subject.retired_at:
-        raise Refused(f"{subject} is retired.", "Bring it back to change it.")
 
 
 def known_columns(actor: Actor, connection: Connection, name: str) -> dict[str, str]:
@@ -119,7 +113,7 @@ def save(actor: Actor, draft: Draft, *, overwrite: bool = False) -> Feed:
     with transaction.atomic():
         _lock(draft)
         sketch, earlier = draft.sketch, feed_of(draft)
-        refuse_if_retired(earlier or draft.connection)
+        (earlier or draft.connection).refuse_if_retired()  # saving would bring it back unasked
         if is_overtaken(draft, earlier) and not overwrite:
             raise Refused("Someone else has saved this feed's mapping since you began.", "Look again before you save.")
         if gaps := [gap for document in sketch.documents for gap in _gaps(draft.connection, sketch, document)]:

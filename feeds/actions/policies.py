@@ -88,8 +88,7 @@ def apply_policy(actor: Actor, connection: Connection, seen: str | None = None) 
 @contextmanager
 def _proposing(connection: Connection) -> Iterator[tuple[Policy, Proposal]]:
     settings = connection.settings_with_secrets()
-    if connection.retired_at or connection.customer.retired_at:
-        raise Refused(f"{connection} is retired.")
+    connection.refuse_if_retired()
     if not isinstance(settings.destination, Bucket) or not settings.reader:
         raise Refused("A policy needs a bucket and a reader.", "Enter the partner's ARN or service account first.")
     with host_for(connection.customer) as host, settings.destination.policy(host) as policy:

@@ -12,11 +12,11 @@ from feeds.actions.versions import refuse_shared_paths, revise_all, start_schedu
 from feeds.base.errors import Refused
 from feeds.models import Connection, Customer, Feed, Run, RunStatus, Source
 
-Retirable = Customer | Source | Connection | Feed
+Subject = Customer | Source | Connection | Feed
 
 
 @transaction.atomic
-def retire(actor: Actor, subject: Retirable) -> None:
+def retire(actor: Actor, subject: Subject) -> None:
     customer = _lock(actor, subject)
     if isinstance(subject, Source):
         _refuse_if_read(subject)
@@ -29,7 +29,7 @@ def retire(actor: Actor, subject: Retirable) -> None:
 
 
 @transaction.atomic
-def bring_back(actor: Actor, subject: Retirable) -> None:
+def bring_back(actor: Actor, subject: Subject) -> None:
     """A live feed goes on from yesterday. The days of its retirement were never due."""
     customer = _lock(actor, subject)
     subject.retired_at = None
@@ -46,14 +46,14 @@ def bring_back(actor: Actor, subject: Retirable) -> None:
     transaction.on_commit(lambda: renew_all(actor, _connections_of(subject)))
 
 
-def _connections_of(subject: Retirable) -> list[Connection]:
+def _connections_of(subject: Subject) -> list[Connection]:
     """Those whose partner loses or regains its access with the subject."""
     if isinstance(subject, Customer):
         return list(Connection.objects.filter(customer=subject, retired_at=None))
     return [subject] if isinstance(subject, Connection) else []
 
 
-def _lock(actor: Actor, subject: Retirable) -> Customer:
+def _lock(actor: Actor, subject: Subject) -> Customer:
     customer = subject if isinstance(subject, Customer) else subject.customer
     actor.require(Right.CONFIGURE, customer)
     return Customer.lock(customer.pk)

@@ -165,8 +165,7 @@ def _lock(actor: Actor, feed: Feed, right: Right) -> Feed:
     # Until a connection is live, its runs are tests, and those are staff's to make.
     actor.require(right if feed.connection.has_gone_live else Right.CONFIGURE, feed.customer)
     feed = lock_feed(feed.pk)
-    if feed.is_retired:
-        raise Refused(f"{feed} is retired.")
+    feed.refuse_if_retired()
     return feed
 
 

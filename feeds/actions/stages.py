@@ -140,8 +140,7 @@ def _lock(actor: Actor, connection: Connection) -> None:
     actor.require(Right.CONFIGURE, connection.customer)
     Customer.lock(connection.customer_id)
     connection.refresh_from_db()
-    if connection.retired_at:
-        raise Refused(f"{connection} is retired.")
+    connection.refuse_if_retired()
 
 
 def _move(actor: Actor, connection: Connection, stage: Stage, verb: str) -> None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from feeds.actions.actor import CUSTOMER_ROLES, FEEDPORT, Actor, Role, right_over
+from feeds.actions.actor import FEEDPORT, Actor, Role, check_belonging, right_over
 from feeds.actions.audit import audit
 from feeds.base.digests import secret_digest
 from feeds.base.errors import Invalid
@@ -23,8 +23,7 @@ def add_token(actor: Actor, name: str, role: Role, customer: Customer | None, da
     actor.require(right_over(role))
     if not 0 < len(name.strip()) <= 100 or not name.isprintable():
         raise Invalid((("name",), "Give it a name of up to 100 characters."))
-    if (role in CUSTOMER_ROLES) != (customer is not None):
-        raise Invalid((("customer",), "Operators and viewers belong to one customer. Admins and staff belong to none."))
+    check_belonging(role, customer)
     if days is not None and not 0 < days <= MAX_DAYS:
         raise Invalid((("days",), f"Choose from 1 to {MAX_DAYS:,} days."))
     secret = PREFIX + secrets.token_hex(32)

@@ -32,7 +32,7 @@ from feeds.definition.settings import CustomerSettings, Definition, FeedSettings
 from feeds.models import Connection, Customer, Feed, Source, Stage, Version
 
 router = Router(tags=["Settings"])
-R = TypeVar("R", bound=retire.Retirable)
+R = TypeVar("R", bound=retire.Subject)
 
 
 @router.post("/apply", response=shapes.Applied, openapi_extra=takes("Definition"))

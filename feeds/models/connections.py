@@ -7,6 +7,7 @@ from feeds.definition.settings import ConnectionSettings, FeedSettings, Schedule
 from feeds.models.credentials import Credential, connection_owner, source_owner
 from feeds.models.customers import Owned
 from feeds.models.fields import OrderedJSONField
+from feeds.models.retiring import Retirable
 from feeds.partners.base import Partner
 
 
@@ -17,7 +18,7 @@ class Stage(models.TextChoices):
     PAUSED = "paused"
 
 
-class Connection(Owned):
+class Connection(Owned, Retirable):
     name = models.SlugField(max_length=63)
     partner = models.CharField(max_length=63)
     declared = OrderedJSONField()
@@ -26,7 +27,6 @@ class Connection(Owned):
     confirmed_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     went_live_at = models.DateTimeField(null=True)
-    retired_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["name"]
@@ -60,8 +60,12 @@ class Connection(Owned):
     def has_gone_live(self) -> bool:
         return self.went_live_at is not None
 
+    @property
+    def is_retired(self) -> bool:
+        return super().is_retired or self.customer.is_retired
 
-class Feed(Owned):
+
+class Feed(Owned, Retirable):
     connection = models.ForeignKey(Connection, models.CASCADE, related_name="feeds")
     name = models.SlugField(max_length=63)
     declared = OrderedJSONField()
@@ -75,7 +79,6 @@ class Feed(Owned):
     next_day = models.DateField(null=True)  # the first business date that the schedule has not yet made
     next_start = models.DateTimeField(null=True, db_index=True)  # when the schedule must next look at it
     watermark = models.DateTimeField(null=True)  # the start of the last live success
-    retired_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["name"]

@@ -5,10 +5,11 @@ from zoneinfo import ZoneInfo
 from django.db import models
 from django.utils.timezone import now
 
+from feeds.models.retiring import Retirable
 from feeds.models.scoping import CustomerManager, OwnedManager
 
 
-class Customer(models.Model):
+class Customer(Retirable):
     slug = models.SlugField(max_length=63, unique=True)
     name = models.CharField(max_length=200)
     timezone = models.CharField(max_length=64)
@@ -16,7 +17,6 @@ class Customer(models.Model):
     ssh_public_key = models.TextField(blank=True)
     ssh_private_key = models.TextField(blank=True)  # encrypted
     created_at = models.DateTimeField(auto_now_add=True)
-    retired_at = models.DateTimeField(null=True)
 
     objects = CustomerManager()
 

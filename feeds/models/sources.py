@@ -3,14 +3,14 @@ from django.db import models
 from feeds.models.credentials import Credential, source_owner
 from feeds.models.customers import Customer, Owned
 from feeds.models.fields import OrderedJSONField
+from feeds.models.retiring import Retirable
 from feeds.sources import SOURCES
 from feeds.sources import base as sources
 
 
-class Source(Owned):
+class Source(Owned, Retirable):
     name = models.SlugField(max_length=63)
     declared = OrderedJSONField()
-    retired_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["name"]

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import path, reverse
 from django.utils import timezone
 
@@ -88,7 +89,7 @@ def export_now(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
 @button(Right.EXPORT)
 def re_export_feed(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
     count = re_export_all(actor, feed.deliveries.filter(status=DeliveryStatus.FAILED))
-    return back(request, f"{count} failed day{' is' if count == 1 else 's are'} being exported again.")
+    return back(request, f"{count} failed day{pluralize(count, ' is,s are')} being exported again.")
 
 
 class BackfillForm(forms.Form):

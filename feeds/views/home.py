@@ -7,6 +7,7 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import path
 from django.utils import timezone
 
@@ -94,7 +95,7 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
 def re_export_failed(request: HttpRequest, actor: Actor) -> HttpResponse:
     failed = Attention(FeedFilter(request.GET).feeds()).deliveries().filter(status=DeliveryStatus.FAILED)
     count = re_export_all(actor, failed.select_related("feed__connection", "feed__customer"))
-    return back(request, f"{count} failed deliver{'y is' if count == 1 else 'ies are'} being exported again.")
+    return back(request, f"{count} failed deliver{pluralize(count, 'y is,ies are')} being exported again.")
 
 
 urlpatterns = [

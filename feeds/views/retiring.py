@@ -9,14 +9,14 @@ from feeds.views.access import back, button
 
 
 @button(Right.CONFIGURE)
-def retire(request: HttpRequest, actor: Actor, **named: retiring.Retirable) -> HttpResponse:
+def retire(request: HttpRequest, actor: Actor, **named: retiring.Subject) -> HttpResponse:
     [subject] = named.values()
     retiring.retire(actor, subject)
     return back(request, f"{subject} is retired. Its history stays.")
 
 
 @button(Right.CONFIGURE)
-def bring_back(request: HttpRequest, actor: Actor, **named: retiring.Retirable) -> HttpResponse:
+def bring_back(request: HttpRequest, actor: Actor, **named: retiring.Subject) -> HttpResponse:
     [subject] = named.values()
     retiring.bring_back(actor, subject)
     return back(request, f"{subject} is back.")

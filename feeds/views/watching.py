@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.defaultfilters import pluralize
 from django.urls import path, reverse
 from django.utils import timezone
 
@@ -51,7 +52,7 @@ def _names(by: deadlines.Grouping, keys: list[Any]) -> dict[Any, tuple[str, str]
 @button(Right.EXPORT)
 def correct_feed(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
     count = re_export_all(actor, late_data.changed_days().filter(feed=feed))
-    return back(request, f"{count} day{' is' if count == 1 else 's are'} being corrected.")
+    return back(request, f"{count} day{pluralize(count, ' is,s are')} being corrected.")
 
 
 @button(Right.EXPORT)

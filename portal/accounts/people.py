@@ -15,7 +15,7 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.template.loader import render_to_string
 
-from feeds.actions.actor import CUSTOMER_ROLES, Actor, Right, Role, right_over
+from feeds.actions.actor import Actor, Right, Role, check_belonging, right_over
 from feeds.actions.audit import audit, differences
 from feeds.base.errors import Refused
 from feeds.models import Customer
@@ -39,7 +39,7 @@ def add_person(actor: Actor, email: str, role: Role, customer: Customer | None =
         raise Refused(f"'{email}' is not an e-mail address.") from None
     if User.objects.filter(email=email).exists():
         raise Refused(f"{email} has an account already.")
-    _check_belonging(role, customer)
+    check_belonging(role, customer)
     user = User(email=email, role=role, customer=customer)
     user.set_unusable_password()
     user.save()
@@ -69,7 +69,7 @@ def invite(actor: Actor, user: User) -> Invitation:
 def change_person(actor: Actor, user: User, role: Role, customer: Customer | None, is_active: bool) -> None:
     for either in (user.role, role):
         actor.require(right_over(either))
-    _check_belonging(role, customer)
+    check_belonging(role, customer)
     before = _facts(user)
     user.role, user.customer, user.is_active = role, customer, is_active
     if changes := list(differences(before, _facts(user))):
@@ -96,8 +96,3 @@ def generate_password(actor: Actor, user: User) -> str:
 
 def _facts(user: User) -> dict[str, object]:
     return {"role": str(user.role), "customer": user.customer and user.customer.slug, "active": user.is_active}
-
-
-def _check_belonging(role: Role, customer: Customer | None) -> None:
-    if (role in CUSTOMER_ROLES) != (customer is not None):
-        raise Refused("Operators and viewers belong to one customer. Admins and staff belong to none.")

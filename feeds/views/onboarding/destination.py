@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from feeds.actions import access, configure, drafts
+from feeds.actions import access, configure
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.base.errors import Invalid, Refused, at
@@ -38,7 +38,7 @@ def edit_destination(request: HttpRequest, actor: Actor, connection: Connection)
     if all([form.is_valid() for form in parts]):  # noqa: C419 - each must show its errors
         chosen = {"route": route.form.settings, "destination": destination and destination.form.settings}
         try:
-            drafts.refuse_if_retired(connection)
+            connection.refuse_if_retired()
             settings = ConnectionSettings.parse(own.settings.declared_with_secrets() | chosen)
             example_name(connection, settings.naming or settings.profile.naming)
             configure.save_connection(actor, connection.customer, connection.name, settings)

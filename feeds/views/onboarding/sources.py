@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import configure, drafts, samples, starting, uploads
+from feeds.actions import configure, samples, starting, uploads
 from feeds.actions.actor import Actor, Right
 from feeds.actions.progress import Step
 from feeds.actions.storage import inbox
@@ -94,7 +94,7 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
     kind = SourceForm(request, source.settings_with_secrets())
     if kind.is_valid():
         try:
-            drafts.refuse_if_retired(source)
+            source.refuse_if_retired()
             configure.save_source(actor, customer, source.name, kind.form.settings)
             samples.forget(customer)
             say_saved(request, customer)
