@@ -15,7 +15,7 @@ from feeds.actions.actor import Actor
 from feeds.actions.schemas import admit_schema
 from feeds.actions.uploads import upload
 from feeds.base.errors import Refused, at
-from feeds.base.settings import Json, Settings, with_secrets
+from feeds.base.settings import Json, Settings
 from feeds.definition.drafting.outline import missing_fields
 from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
 from feeds.definition.drafting.suggestions import columns_used, suggest_document, suggest_times
@@ -83,7 +83,7 @@ def upload_folder(source: Source) -> str | None:
 
 def change_source(actor: Actor, source: Source, changes: Json) -> Source:
     current = source.settings_with_secrets()
-    settings = type(current).parse(with_secrets(current.declared(), current.secrets()) | changes)
+    settings = type(current).parse(current.declared_with_secrets() | changes)
     return configure.save_source(actor, source.customer, source.name, settings)
 
 
@@ -202,5 +202,5 @@ def _add_sources(actor: Actor, source: Source, types: Mapping[str, str], helpers
     change_source(actor, source, {"columns": with_types(source.declared.get("columns", {}), types)})
     for name, declared in helpers.items():
         # One that is there serves another feed, and may have been edited.
-        if not Source.objects.filter(customer=source.customer, name=name, retired_at=None).exists():
+        if not Source.current(source.customer).filter(name=name).exists():
             configure.save_source(actor, source.customer, name, SOURCES.build(declared))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cache
 
 from django import template
@@ -81,15 +81,6 @@ def moment(value: datetime | None, customer: Customer) -> str:
 @register.filter
 def clock(value: datetime | None, customer: Customer) -> str:
     return f"{value.astimezone(customer.zone):%H:%M:%S}" if value else ""
-
-
-@register.filter
-def duration(value: timedelta) -> str:
-    seconds = value.total_seconds()
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    minutes = round(seconds / 60)
-    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02d} min"
 
 
 @register.filter

@@ -37,7 +37,7 @@ from feeds.base.host import Host
 from feeds.base.logs import about
 from feeds.definition.frozen import Frozen
 from feeds.models import Delivery, Run, RunStatus
-from feeds.models.runs import UNFINISHED
+from feeds.models.runs import UNDER_WAY, UNFINISHED
 
 logger = logging.getLogger(__name__)
 SHIFT_SECONDS = 30  # then the task ends, so that a worker that is asked to stop can
@@ -67,7 +67,7 @@ def _work_in_background() -> bool:
 
 def work_on(run: Run, watch: Callable[[str], None] | None = None) -> None:
     """Do one attempt at a run here, or follow the worker that has it."""
-    while run.status in (RunStatus.QUEUED, RunStatus.RUNNING):
+    while run.status in UNDER_WAY:
         reclaim_lost_runs()
         if lease := claim(run.pk):
             lease.watch = watch

@@ -41,7 +41,7 @@ def to_source(source: Source, connection: Connection | None) -> HttpResponse:
 
 def _choose(request: HttpRequest, customer: Customer, connection: Connection | None) -> HttpResponse:
     context = {
-        "sources": Source.objects.filter(customer=customer, retired_at=None) if connection else [],
+        "sources": Source.current(customer) if connection else [],
         "drafts": connection.drafts.filter(base=None) if connection else [],
         "stores": {kind: store.title for kind, store in STORES.items()},
         "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind not in ("files", "query")},
