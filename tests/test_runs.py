@@ -8,9 +8,10 @@ import time_machine
 from django.db import IntegrityError, OperationalError, transaction
 from django.utils import timezone
 
-from feeds.actions import restore, runs, stages
+from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.raising import raise_alerts
+from feeds.actions.running import rechecks
 from feeds.actions.running.lease import ask_for_recheck, claim
 from feeds.actions.running.shipping import RunJournal
 from feeds.actions.running.work import attempt, work
@@ -190,7 +191,7 @@ def test_a_recheck_is_not_forgotten_when_a_run_gets_in_its_way(live, monkeypatch
     next(live.outbox.rglob("part_00*")).write_bytes(b"written late")
     ask_for_recheck(delivery.latest_run)
     with monkeypatch.context() as patch:
-        patch.setattr(restore, "sweep", lambda _: claim(runs.export(COMMAND_LINE, live.feed, DAY).pk))
+        patch.setattr(rechecks, "sweep", lambda _: claim(runs.export(COMMAND_LINE, live.feed, DAY).pk))
         work()
     runs.cancel(COMMAND_LINE, Run.objects.latest("pk"))
     clock.shift(timedelta(minutes=6))

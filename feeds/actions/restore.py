@@ -1,15 +1,13 @@
-"""Checking that a delivery is still as it was sent, and sending it again from the archive."""
+"""Sending files again from the archive: those that were delivered, or those of an earlier run."""
 
 import copy
 
 from django.db import transaction
 from django.utils import timezone
 
-from feeds.actions.actor import FEEDPORT, Actor, Right
+from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.running.shipping import inspect, sweep
-from feeds.actions.runs import open_run, refuse_if_overtaken
-from feeds.actions.status import lock_feed
+from feeds.actions.runs import lock_for_run, open_run, refuse_if_overtaken
 from feeds.base.errors import Refused
 from feeds.models import Delivery, File, Purpose, Run, RunStatus
 from feeds.partners.base import Correction
@@ -20,8 +18,7 @@ KEPT_FROM_ORIGINAL = ("version", "started_at", "changes_since", "is_partial", "r
 @transaction.atomic
 def restore(actor: Actor, delivery: Delivery) -> Run:
     """Send the files that were delivered again, without reading the source."""
-    actor.require(Right.EXPORT, delivery.customer)
-    lock_feed(delivery.feed_id)
+    lock_for_run(actor, delivery.feed, Right.EXPORT)
     delivery.refresh_from_db()
     refuse_if_overtaken(delivery)
     original = delivery.delivered_run
@@ -36,8 +33,7 @@ def restore(actor: Actor, delivery: Delivery) -> Run:
 @transaction.atomic
 def revert(actor: Actor, original: Run) -> Run:
     """Make an earlier run's files the current ones again. Where corrections are new versions, they take the next."""
-    actor.require(Right.EXPORT if original.feed.connection.has_gone_live else Right.CONFIGURE, original.customer)
-    lock_feed(original.feed_id)
+    lock_for_run(actor, original.feed, Right.EXPORT)
     delivery = _delivery_to_revert(original)
     run = _send_again(actor, delivery, original, Purpose.REVERT)
     run.note(f"Sends the files of {original} again.")
@@ -91,24 +87,3 @@ def _send_again(actor: Actor, delivery: Delivery, original: Run, purpose: Purpos
             file.pk, file.result, file.verified = None, twin, ""
             file.save()
     return run
-
-
-def recheck(delivery: Delivery) -> None:
-    """A worker that lost its lease may have written since. Put right whatever it changed."""
-    sweep(delivery)
-    if delivery.moment:  # later ones can have the same names, and only the newest that arrived is still owed
-        later = delivery.feed.deliveries.filter(moment__gt=delivery.moment)
-        newest = later.exclude(delivered_run=None).order_by("moment").last()
-        (later.filter(moment__gte=newest.moment) if newest else later).update(recheck_at=timezone.now())
-        if newest:
-            return
-    run = delivery.delivered_run
-    if run and _can_be_overwritten(run) and (changes := inspect(run)):
-        restore(FEEDPORT, delivery).note(f"The destination had changed: {' '.join(changes[:10])}")
-
-
-def _can_be_overwritten(run: Run) -> bool:
-    """Otherwise a file that has gone was taken by the partner, who must not get it twice."""
-    frozen = run.version.frozen
-    destination = frozen.connection.destination
-    return frozen.correction == Correction.REPLACE and bool(destination and destination.files_stay)

@@ -19,7 +19,7 @@ EARLIEST_DAY = date(1970, 1, 1)
 @transaction.atomic
 def export(actor: Actor, feed: Feed, day: date | None = None, *, release: bool = False, backfill: bool = False) -> Run:
     """Deliver a day, yesterday by default, or the present state of an `all` or `changes` feed."""
-    feed = _lock(actor, feed, Right.CONFIGURE if release else Right.EXPORT)
+    feed = lock_for_run(actor, feed, Right.CONFIGURE if release else Right.EXPORT)
     day = check_day(feed, day)
     if feed.window == "day":
         delivery, _ = Delivery.objects.get_or_create(customer=feed.customer, feed=feed, date=day, moment=None)
@@ -33,7 +33,7 @@ def export(actor: Actor, feed: Feed, day: date | None = None, *, release: bool =
 @transaction.atomic
 def re_export(actor: Actor, delivery: Delivery) -> Run:
     """Read the source again and correct the delivery. Asking twice makes one run."""
-    _lock(actor, delivery.feed, Right.EXPORT)
+    lock_for_run(actor, delivery.feed, Right.EXPORT)
     delivery.refresh_from_db()
     refuse_if_overtaken(delivery)
     return _ask(actor, delivery, Purpose.RE_EXPORT)
@@ -42,14 +42,14 @@ def re_export(actor: Actor, delivery: Delivery) -> Run:
 @transaction.atomic
 def dry_run(actor: Actor, feed: Feed, day: date | None = None) -> Run:
     """Generate and validate with the latest version. Nothing leaves."""
-    feed = _lock(actor, feed, Right.CONFIGURE)
+    feed = lock_for_run(actor, feed, Right.CONFIGURE)
     return _open_dry_run(actor, feed, version=feed.latest, date=check_day(feed, day), compared_with=None)
 
 
 @transaction.atomic
 def preview_re_export(actor: Actor, delivery: Delivery) -> Run:
     """A dry run that tells what the partner would see change."""
-    feed = _lock(actor, delivery.feed, Right.EXPORT)
+    feed = lock_for_run(actor, delivery.feed, Right.EXPORT)
     refuse_if_overtaken(delivery)
     if not delivery.delivered_run:
         raise Refused("This has not been delivered, so there is nothing to compare with.")
@@ -161,8 +161,8 @@ def _queue_again(actor: Actor, run: Run, verb: str) -> None:
     wake_workers()
 
 
-def _lock(actor: Actor, feed: Feed, right: Right) -> Feed:
-    # Until a connection is live, its runs are tests, and those are staff's to make.
+def lock_for_run(actor: Actor, feed: Feed, right: Right) -> Feed:
+    """The gate before every run that is asked for. Until a connection is live, only staff may: its runs are tests."""
     actor.require(right if feed.connection.has_gone_live else Right.CONFIGURE, feed.customer)
     feed = lock_feed(feed.pk)
     feed.refuse_if_retired()
@@ -170,7 +170,7 @@ def _lock(actor: Actor, feed: Feed, right: Right) -> Feed:
 
 
 def _lock_latest(actor: Actor, run: Run, right: Right) -> None:
-    feed = _lock(actor, run.feed, right)
+    feed = lock_for_run(actor, run.feed, right)
     run.refresh_from_db()
     if run.delivery:
         if run.delivery.latest_run != run or (run.is_test and feed.connection.has_gone_live):

@@ -11,7 +11,7 @@ from feeds.actions.actor import FEEDPORT
 from feeds.actions.chores import chores_due
 from feeds.actions.deadlines import Owed, owed_by
 from feeds.actions.running.lease import ready_runs, reclaim_lost_runs
-from feeds.actions.running.work import rechecks_due
+from feeds.actions.running.rechecks import rechecks_due
 from feeds.actions.runs import open_run
 from feeds.actions.status import lock_feed
 from feeds.actions.wake import wake_workers, without_waking

@@ -5,10 +5,14 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
+from feeds.actions.actor import COMMAND_LINE, Actor, Forbidden, Role
 from feeds.actions.alerts.raising import raise_alerts
 from feeds.actions.inspection import inspect_next
+from feeds.actions.restore import restore
+from feeds.actions.retire import retire
 from feeds.actions.running.lease import ask_for_recheck
 from feeds.actions.running.work import work
+from feeds.base.errors import Refused
 from feeds.destinations.base import unfinished_stem
 from feeds.destinations.folder import UNFINISHED
 from feeds.models import Alert, Delivery, Event, Run
@@ -99,3 +103,15 @@ def test_what_a_killed_worker_left_is_removed(shop, minio):
     work()
 
     assert not left.exists() and "Uploads" not in minio.client().list_multipart_uploads(Bucket=bucket)
+
+
+def test_a_restore_passes_the_same_gate_as_any_run(shop):
+    connect(shop, FOLDER, 3)
+    tested = shop.export()
+    with pytest.raises(Forbidden):
+        restore(Actor("an operator", Role.OPERATOR, shop.customer.pk), tested.delivery)
+
+    retire(COMMAND_LINE, shop.feed)
+    with pytest.raises(Refused, match="is retired"):
+        restore(COMMAND_LINE, tested.delivery)
+    assert Run.objects.count() == 1

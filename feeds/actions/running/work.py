@@ -1,22 +1,16 @@
 """A worker's loop, and one attempt at a run from its claim to its record."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import timedelta
 
-from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from feeds.actions.chores import do_export_chore
 from feeds.actions.erasure.search import search_before_sending
 from feeds.actions.heartbeats import note_worker
-from feeds.actions.restore import recheck
 from feeds.actions.running import judgement, lanes, limits, outcomes
 from feeds.actions.running.lease import (
     RECHECK_AFTER,
@@ -27,17 +21,19 @@ from feeds.actions.running.lease import (
     reclaim_lost_runs,
 )
 from feeds.actions.running.oddities import emptied_fields, odd_volumes
+from feeds.actions.running.rechecks import recheck_one
+from feeds.actions.running.scratch import sweep_scratch
 from feeds.actions.running.shipping import ship
 from feeds.actions.running.turns import may_start_in_background
 from feeds.actions.status import move
-from feeds.actions.storage import host_for, is_abandoned, scratch_root
+from feeds.actions.storage import host_for
 from feeds.actions.wake import wake_workers
-from feeds.base.errors import Failure, FeedportError, Refused, Side
+from feeds.base.errors import Failure, Refused, Side
 from feeds.base.host import Host
 from feeds.base.logs import about
 from feeds.definition.frozen import Frozen
-from feeds.models import Delivery, Run, RunStatus
-from feeds.models.runs import UNDER_WAY, UNFINISHED
+from feeds.models import Run, RunStatus
+from feeds.models.runs import UNDER_WAY
 
 logger = logging.getLogger(__name__)
 SHIFT_SECONDS = 30  # then the task ends, so that a worker that is asked to stop can
@@ -45,7 +41,7 @@ SHIFT_SECONDS = 30  # then the task ends, so that a worker that is asked to stop
 
 def work() -> None:
     """Do the most urgent run, then the next."""
-    _sweep_scratch()
+    sweep_scratch()
     end = time.monotonic() + SHIFT_SECONDS
     while time.monotonic() < end:
         note_worker()
@@ -59,7 +55,7 @@ def work() -> None:
 def _work_in_background() -> bool:
     """A chore and a run in turn, so that neither starves the other."""
     with limits.enforced(None):
-        has_worked = _recheck_one() or do_export_chore(only_if=may_start_in_background)
+        has_worked = recheck_one() or do_export_chore(only_if=may_start_in_background)
     if lease := claim():
         attempt(lease)
     return has_worked or bool(lease)
@@ -168,43 +164,3 @@ def _as_failure(error: Exception, run: Run) -> Failure:
         )
     logger.error("%s met a fault in Feedport.", run, exc_info=error)
     return Failure(Side.FEEDPORT, "Feedport met a fault of its own.", f"The worker's log has the details of {run}.")
-
-
-def rechecks_due() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(recheck_at__lte=timezone.now()).exclude(latest_run__status__in=UNFINISHED)
-
-
-def _recheck_one() -> bool:
-    delivery = rechecks_due().first()
-    if not delivery:
-        return False
-    # Put off rather than cleared, so that it is not forgotten if this worker dies.
-    later, latest_run = timezone.now() + RECHECK_AFTER, delivery.latest_run_id
-    if rechecks_due().filter(pk=delivery.pk).update(recheck_at=later):
-        try:
-            recheck(delivery)
-        except FeedportError as error:
-            logger.warning("%s could not be checked again: %s", delivery, error)
-            if isinstance(error, Failure) and error.retry:
-                return True
-        # A run that began meanwhile stood in the way of a restore, and may yet come to nothing.
-        checked = Delivery.objects.filter(pk=delivery.pk, recheck_at=later, latest_run=latest_run)
-        checked.update(recheck_at=None)
-    return True
-
-
-def _sweep_scratch() -> None:
-    """Remove what killed workers left."""
-    folders = list(scratch_root().glob("*"))  # before the leases are read, since a folder comes after its lease
-    in_use = {f"run-{token}" for token in Run.objects.filter(status=RunStatus.RUNNING).values_list("lease", flat=True)}
-    for folder in folders:
-        with suppress(FileNotFoundError):
-            age = timedelta(seconds=time.time() - folder.stat().st_mtime)
-            if folder.name.startswith("run-"):
-                is_left = folder.name not in in_use
-            elif folder.name.startswith("job-"):
-                is_left = age > settings.LEASE and is_abandoned(folder)  # a new one may not be locked yet
-            else:
-                is_left = age > timedelta(days=1)
-            if is_left:
-                shutil.rmtree(folder, ignore_errors=True)
