@@ -103,7 +103,7 @@ services:
       <<: *check
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
 
-  # Only its S3 port, which asks for the keys, is open to the other containers.
+  # Only its S3 gateway is open to the other containers: port 8333, which asks for the keys, and its gRPC port.
   store:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped

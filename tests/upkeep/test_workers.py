@@ -2,7 +2,8 @@
 
 import json
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 import psycopg
@@ -11,6 +12,7 @@ import redis
 from tests.support.command import Feedport
 from tests.support.servers import ROOT, running, wait_for
 from tests.support.shop import DAY, SALES, definition, orders, parse_lines
+from tests.support.web import Reply, web_server
 
 WORKER = ["celery", "--quiet", "-A", "portal", "worker", "-Q", "exports", "-c", "1", "--without-mingle"]
 ASK = """
@@ -73,6 +75,29 @@ def test_two_workers_with_separate_homes_share_the_work(tmp_path, minio, postgre
     done = [runs_started_by(machine) for machine in (first, second)]
     assert all(done) and sorted(done[0] + done[1]) == list(range(1, 13))
     assert not any((machine.home / "archive").exists() for machine in (first, second))
+
+
+def test_a_busy_worker_leaves_the_next_run_to_an_idle_one(tmp_path, postgres, redis_url):
+    database, let_go = postgres.new_database(), threading.Event()
+    desk, busy, idle = (Feedport(tmp_path / name) for name in ("desk", "busy", "idle"))
+    for machine in (desk, busy, idle):
+        machine.use_servers(database, redis_url)
+        machine.write(orders(1))
+        machine.write(orders(1, "2024-06-14", first=2), "orders/next.csv")
+
+    def answer(asked):
+        if "20240613" in asked.path:
+            let_go.wait()
+        return Reply()
+
+    with web_server(answer) as server, worker(busy), ExitStack() as others:
+        others.callback(let_go.set)
+        desk.apply(definition(connection={"destination": {"kind": "http", "url": server.url}}))
+        ask(desk, ("sales", DAY))
+        wait_for(lambda: server.asked)
+        ask(desk, ("sales", "2024-06-14"))
+        others.enter_context(worker(idle))
+        assert ended_runs(database, 1) == [("delivered", "")] and runs_started_by(idle) == [2]
 
 
 def test_a_run_past_its_limits_fails_alone(feedport, postgres, redis_url):
