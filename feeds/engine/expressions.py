@@ -74,15 +74,15 @@ def parse_expression(text: str) -> Expression:
     variables = {name for part in parts if part["class"] == "LAMBDA" for name in _names(part["lhs"])}
     columns = {column_key(name): name for name in _names(tree) if name not in variables}
     is_quotient = has_unrounded_quotient(tree)
-    equated = tuple(tuple(_written_out(operands)) for part in parts if (operands := _equated(part)))
+    equated = tuple(tuple(_written_out(operands)) for part in parts if (operands := equated_operands(part)))
     enclosed = _written_out([tree])[0] if _make_room_for_products(parts) else text
     return Expression(text, tuple(columns.values()), is_quotient, _enclose(enclosed), equated)
 
 
-def _equated(part: Json) -> list[Json]:
+def equated_operands(part: Json) -> list[Json]:
     """The operands, if one of them may be text that DuckDB would round to compare it with a number."""
     operands: list[Json] = []
-    if part["type"] in EQUALITIES:
+    if part.get("type") in EQUALITIES:
         operands = part.get("children") or [part["left"], part["right"]]
     elif part.get("function_name", "").lower() == "nullif":
         operands = [argument["expression"] for argument in part["arguments"]]

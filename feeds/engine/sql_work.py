@@ -87,14 +87,16 @@ def _exact_value(value: str, kind: str, expression: Expression) -> str:
 
 
 def _check_comparisons(connection: duckdb.DuckDBPyConnection, expression: Expression) -> None:
-    """DuckDB refuses text > 0, but for text = 0 it rounds the text, so that '0.4' would be equal."""
     for operands in expression.equated:
         with suppress(duckdb.BinderException):  # an operand may name a lambda's variable
-            kinds = [kind.id for kind in connection.sql(f"select {', '.join(operands)} from inputs").types]
-            if "varchar" in kinds and set(kinds) & set(NUMBERS):
-                text = operands[kinds.index("varchar")]
-                raise Failure(
-                    Side.MAPPING,
-                    f"The expression `{expression.text}` compares {text}, which is text, with a number.",
-                    "Give the column a type of number in its source, or put the number in 'single quotes'.",
-                )
+            selected = connection.sql(f"select {', '.join(operands)} from inputs")
+            check_comparable(selected, Side.MAPPING, f"The expression `{expression.text}`")
+
+
+def check_comparable(operands: duckdb.DuckDBPyRelation, side: Side, subject: str) -> None:
+    """DuckDB refuses text > 0, but for text = 0 it rounds the text, so that '0.4' would be equal."""
+    kinds = [kind.id for kind in operands.types]
+    if "varchar" in kinds and set(kinds) & set(NUMBERS):
+        message = f"{subject} compares {operands.columns[kinds.index('varchar')]}, which is text, with a number."
+        fix = "Give the column a type of number in its source, or put the number in 'single quotes'."
+        raise Failure(side, message, fix)

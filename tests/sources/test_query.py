@@ -66,6 +66,20 @@ def test_cells_split_into_rows_in_their_order(shop):
     assert [part for _, part in rows(shop, sql, ["sku", "part"])] == ["z", "Mug", "a", "z", "Cup", "a"]
 
 
+def test_text_is_not_rounded_to_compare_it_with_a_number(shop):
+    untyped = {"kind": "files", "path": "products.csv"}
+    with pytest.raises(Failure, match="compares price, which is text, with a number"):
+        rows(shop, "select sku from untyped where price <> 0", ["sku"], untyped=untyped)
+
+
+@pytest.mark.parametrize("line", ["1,10,\uff12", "1,\uff11\uff10,2", "\uff11,10,2"])
+def test_full_width_digits_are_a_reject_through_a_join(shop, line):
+    stock(shop, lines=f"{LINES}{line}\n")
+    run = shop.export()
+    assert run.status == "failed"
+    assert any("is not a whole number" in problem for problem in problems(run))
+
+
 def test_constant_rows(shop):
     assert rows(shop, "from (values ('en', 1), ('de', 2)) v(code, n)", ["code", "n"]) == [("en", 1), ("de", 2)]
 

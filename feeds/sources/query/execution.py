@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from feeds.base.units import to_duration
 from feeds.engine.column_types import DEFAULT_PLACES, decimal_places
 from feeds.engine.rows import Request, column_key
 from feeds.engine.sandbox import MEMORY_LIMIT, locked_connection, reason
+from feeds.engine.sql_work import WHOLE, check_comparable
 from feeds.sources.base import Session
 from feeds.sources.query.faults import Carrier
 from feeds.sources.query.inputs import Input
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 BATCH_ROWS = 32_768
 NESTED = ("list", "array", "struct", "map")
 PLAIN = ("boolean", "date", "decimal", "varchar", "timestamp", "timestamp with time zone")
-WHOLE = ("tinyint", "smallint", "integer", "bigint", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint")
 
 
 class Execution(ExitStack):
@@ -59,6 +59,7 @@ class Execution(ExitStack):
         with self._explained():
             lead = self._load_inputs()
             described = self._connection.sql(self._select.text)
+            self._check_comparisons()
             places = find_columns(self._request.columns, described.columns, "The query")
             values = [self._exact(name, f"c{place}", described.types[place]) for name, place in places.items()]
             aliases = ", ".join(f"c{place}" for place in range(len(described.columns)))
@@ -116,6 +117,11 @@ class Execution(ExitStack):
         with closing(self._session.reader(source)(request)) as rows:
             loaded.load(self._connection, self._names[source], declared, request, rows)
 
+    def _check_comparisons(self) -> None:
+        for operands in self._select.comparisons:
+            with suppress(duckdb.BinderException):  # an operand may name a column of the result
+                check_comparable(self._connection.sql(operands), Side.SOURCE, "The query")
+
     def _can_trace(self) -> bool:
         """A total over all rows, for one, has no place for the row that it came from."""
         try:
@@ -130,7 +136,7 @@ class Execution(ExitStack):
         is_passed_on = any(self._trace.passed_on(name, part.table) for part in self._trace.tables)
         is_quotient = kind.id == "decimal" and self._select.has_unrounded_quotient and not is_passed_on
         if kind.id in ("double", "float") or (is_quotient and dict(kind.children)["scale"] >= 15):  # type: ignore[operator]
-            exact = column if kind.id == "decimal" else f"exact({column})"
+            exact = column if kind.id == "decimal" else f"exact({column}::text)"
             return f"round({exact}, {max(places or 0, DEFAULT_PLACES)})"
         if kind.id in WHOLE:
             return f"{column}::bigint"

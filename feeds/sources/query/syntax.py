@@ -104,6 +104,20 @@ class Select:
     def has_unrounded_quotient(self) -> bool:
         return expressions.has_unrounded_quotient(self.node)
 
+    @cached_property
+    def comparisons(self) -> list[str]:
+        """For each test of equality in the outer WHERE and list of columns, a query that selects its operands."""
+        clauses = [self.node.get("where_clause"), *self.node.get("select_list", [])]
+        own = [clause for clause in clauses if not any("select_list" in part for part in parts_of(clause))]
+        rest: Json = {"where_clause": None, "having": None, "qualify": None, "modifiers": []}
+        rest |= {"group_expressions": [], "group_sets": []}
+        statement = self.tree["statements"][0]
+        return [
+            written_out(self.tree | {"statements": [statement | {"node": self.node | rest | {"select_list": found}}]})
+            for part in parts_of(own)
+            if (found := expressions.equated_operands(part))
+        ]
+
     @property
     def orders(self) -> list[Json]:
         return [order for modifier in self.node.get("modifiers", []) for order in modifier.get("orders", [])]
