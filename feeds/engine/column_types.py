@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 COLUMN_TYPES = ("text", "integer", "decimal", "boolean", "date", "datetime")
 DEFAULT_PLACES = 6
 MAX_PLACES = 18
+ANY_DECIMAL = f"decimal({MAX_PLACES})"
 
 
 def decimal_places(column_type: str) -> int | None:

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from feeds.engine.column_types import MAX_PLACES
+from feeds.engine.column_types import ANY_DECIMAL
 from feeds.engine.groups import Groups
 from feeds.engine.json_text import Fragments, Piece, escape, gather, on_one_line
 from feeds.engine.rows import filled
@@ -13,8 +13,6 @@ from feeds.engine.shape import Shape
 from feeds.engine.time_style import TimeStyle
 from feeds.engine.times import local_times
 from feeds.engine.values import as_text, natural_type, once_each, trim_fraction
-
-ANY_DECIMAL = f"decimal({MAX_PLACES})"
 
 
 def conversion_for(kind: pa.DataType, shape: Shape) -> str | None:

@@ -14,7 +14,7 @@ from feeds.base.errors import Failure, Side
 from feeds.engine.expressions import Expression, parse_expression
 from feeds.engine.json_text import quote
 from feeds.engine.mapping import Term
-from feeds.engine.rows import Fault, Mask, Positions, column_key, filled, is_true
+from feeds.engine.rows import Fault, Faults, Mask, Positions, column_key, filled, is_true
 from feeds.engine.step_work import StepWork
 from feeds.engine.values import as_text, convert, lost_values, natural_type
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from feeds.engine.sql_work import SqlWork
 
 SECONDS_PER_BATCH = 30
-Faults = list[tuple[int, Fault]]
 
 
 @dataclass

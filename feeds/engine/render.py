@@ -11,14 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
-from feeds.engine.encode import ANY_DECIMAL, conversion_for, encode, holds_json
-from feeds.engine.evaluator import Evaluated, Evaluator, Faults, label
+from feeds.engine.column_types import ANY_DECIMAL
+from feeds.engine.encode import conversion_for, encode, holds_json
+from feeds.engine.evaluator import Evaluated, Evaluator, label
 from feeds.engine.groups import Groups, reduce
 from feeds.engine.json_text import Fragments, Piece, enclose, gather, join, on_one_line
 from feeds.engine.mapping import Node, field_path
 from feeds.engine.plan import Plan
 from feeds.engine.report import Problem, shorten
-from feeds.engine.rows import FILE, ROW, WHOLE, Fault, column_key, faults_of
+from feeds.engine.rows import FILE, ROW, WHOLE, Fault, Faults, column_key, faults_of
 from feeds.engine.selection import KEY
 from feeds.engine.shape import Shape
 from feeds.engine.validation import well_formed

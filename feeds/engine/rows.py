@@ -66,6 +66,9 @@ class Fault(NamedTuple):
     spreads: bool = False  # other columns may have been worked out from it
 
 
+Faults = list[tuple[int, Fault]]  # each with its position in a batch
+
+
 def make_batch(
     columns: Mapping[str, pa.Array],
     file: str | None,

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
-from feeds.engine.evaluator import Evaluated, Evaluator, Faults, columns_of, label
+from feeds.engine.evaluator import Evaluated, Evaluator, columns_of, label
 from feeds.engine.groups import Groups, reduce
 from feeds.engine.mapping import Moment, Term
 from feeds.engine.plan import Plan
@@ -19,6 +19,7 @@ from feeds.engine.rows import (
     FILE,
     Batches,
     Fault,
+    Faults,
     Mask,
     Reader,
     add_faults,

@@ -9,13 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
-from feeds.engine.column_types import MAX_PLACES
-from feeds.engine.rows import Fault, filled
+from feeds.engine.column_types import ANY_DECIMAL, MAX_PLACES
+from feeds.engine.rows import Fault, Faults, filled
 from feeds.engine.steps import Step
 from feeds.engine.values import as_text, convert, lost_values, natural_type, once_each
-
-Faults = list[tuple[int, Fault]]
-FINEST = f"decimal({MAX_PLACES})"
 
 
 @dataclass
@@ -48,9 +45,9 @@ class StepWork:
         if step.default is not None:
             return self._defaulted(values, step.default), []
         if step.round is not None:
-            numbers = convert(values, FINEST, self.zone)
+            numbers = convert(values, ANY_DECIMAL, self.zone)
             rounded = pc.round(numbers.cast(pa.decimal256(40, MAX_PLACES)), step.round, "half_towards_infinity")
-            return rounded.cast(pa.decimal128(38, step.round)), lost_values(values, numbers, FINEST, self.label)
+            return rounded.cast(pa.decimal128(38, step.round)), lost_values(values, numbers, ANY_DECIMAL, self.label)
         text = self._text(values)
         if step.lookup:
             return self._looked_up(text, step)
