@@ -95,10 +95,12 @@ class Gate:
     def _until(self, condition, at, *values):
         if at["stage"] == "claim":  # its claim is never saved, so another worker's has the same number
             condition, values = "attempts >= %s", [at["attempt"]]
-        end = time.monotonic() + LONGEST_FREEZE
-        while not self.query(f"select 1 from feeds_run where id = {at['run']} and ({condition})", values):
+        end, attempts = time.monotonic() + LONGEST_FREEZE, f"select attempts from feeds_run where id = {at['run']}"
+        before = self.query(attempts)
+        while not self.query(f"{attempts} and ({condition})", values):
             if time.monotonic() > end:
-                self.problems.add(f"run {at['run']} did not go on while its worker was frozen in {at['stage']}")
+                if self.query(attempts) == before:  # one that keeps meeting other faults is not stuck
+                    self.problems.add(f"run {at['run']} did not go on while its worker was frozen in {at['stage']}")
                 return False
             time.sleep(0.25)
         return True

@@ -27,7 +27,7 @@ from tests.support.lexer import Lexer
 from tests.support.servers import free_port, wait_for
 from tests.support.web import forward
 
-MOST_ARMED = 60
+MOST_ARMED, MOST_BUSY = 60, 8
 PATIENCE = 120  # seconds for the next fault to land, and for things to settle
 FEEDS = ("bucket", "bucket", "bucket", "folder", "lexer", "segmentstream")
 UNFINISHED = "select f.name from feeds_run r join feeds_feed f on f.id = feed_id where finished_at is null"
@@ -152,9 +152,11 @@ class FaultRun:
 
     def _keep_busy(self):
         busy = [row["name"] for row in self.query(UNFINISHED)]
-        if "boxalino" not in busy and any("notify" in kind for kind in self.armed.waiting):
+        # Only Boxalino is notified, one run at a time, so at the end its runs should not queue behind others.
+        for_boxalino = ["notify" in kind for kind in list(self.armed.waiting)]
+        if "boxalino" not in busy and any(for_boxalino):
             self.staff.correct("boxalino", None)
-        elif len(busy) < 10:
+        elif len(busy) < min(for_boxalino.count(False), MOST_BUSY):
             self.staff.correct(self.chance.choice(FEEDS), self.chance.choice(self.truth.days))
 
     def settle(self):
