@@ -97,3 +97,4 @@ if os.environ.get("FAULTS_POISON"):
     wrap(FUNCTIONS["validate"][0], crash_on_poison)
 if os.environ.get("FAULTS_BREAK_LEASE"):
     wrap("feeds.actions.running.lease:Lease.renew", renew_whoever_has_it)
+    wrap("feeds.actions.running.work:recheck", lambda *_: None)  # or it would mend what the broken lease lets through
