@@ -13,6 +13,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "portal.settings")
 def _broker() -> dict[str, object]:
     if settings.REDIS_URL:
         options = {"socket_connect_timeout": 2, "socket_timeout": 10, "max_retries": 0}
+        # A lost message costs nothing. An acknowledgement that fails would keep its worker from taking any other.
+        options["ack_emulation"] = False
         # Or else a busy worker would hold back a message that an idle one is waiting for.
         return {"broker_url": settings.REDIS_URL, "broker_transport_options": options, "worker_disable_prefetch": True}
     folder = settings.HOME / "broker"

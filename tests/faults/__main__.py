@@ -21,9 +21,12 @@ def main():
     parser = argparse.ArgumentParser(description="Inject faults into a running Feedport, and check what arrives.")
     parser.add_argument("--seed", type=int, default=1, help="decides the faults, their order and the source's rows")
     parser.add_argument("--faults", type=int, default=1000)
+    parser.add_argument("--minutes", type=float, default=60, help="inject no more faults after this long")
     parser.add_argument("--days", type=int, default=10, help="how many days each feed owes")
     parser.add_argument("--only", action="append", choices=SHARES, metavar="KIND", help="inject only this kind")
-    parser.add_argument("--break-lease", action="store_true", help="switch off the lease, and the recheck after its loss")
+    parser.add_argument(
+        "--break-lease", action="store_true", help="switch off the lease, and the recheck after its loss"
+    )
     parser.add_argument("--folder", type=Path, help="a new folder in which to keep the home and the logs")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)

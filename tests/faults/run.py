@@ -131,15 +131,15 @@ class FaultRun:
 
     def inject(self, faults):
         landed, last_landed = 0, time.monotonic()
-        while faults or self.armed.waiting:
+        end = time.monotonic() + self.options.minutes * 60
+        while (faults or self.armed.waiting) and time.monotonic() < end:
             if self.armed.landed.total() > landed:
                 if self.armed.landed.total() // 50 > landed // 50:
                     print(f"{self.armed.landed.total()} faults have landed.", file=sys.stderr)
                 landed, last_landed = self.armed.landed.total(), time.monotonic()
             elif time.monotonic() > last_landed + PATIENCE:
                 self.problems.add(f"no work came by for these faults to hit: {self.armed.waiting}")
-                self.armed.waiting.clear()
-                return
+                break
             while faults and len(self.armed.waiting) < MOST_ARMED:
                 if (kind := faults.pop()) not in self.at_once:
                     self.armed.waiting.append(kind)
@@ -149,6 +149,7 @@ class FaultRun:
                 break
             self._keep_busy()
             time.sleep(0.2)
+        self.armed.waiting = []
 
     def _keep_busy(self):
         busy = [row["name"] for row in self.query(UNFINISHED)]

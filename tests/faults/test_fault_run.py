@@ -6,13 +6,15 @@ import subprocess
 import sys
 import urllib.request
 
+import kombu
 import psutil
 import psycopg
 import redis
 
+from portal.celery import _broker
 from tests.faults.plan import SHARES
 from tests.faults.processes import is_alive
-from tests.support.servers import ROOT, free_port, program, running, wait_for
+from tests.support.servers import ROOT, free_port, program, redis_server, running, wait_for
 from tests.support.shop import DAY, SALES, definition, orders
 from tests.upkeep.test_workers import ask, ended_runs
 
@@ -55,6 +57,17 @@ def test_a_record_that_kills_its_worker_fails_one_run_and_other_feeds_go_on(feed
 
     assert ended == [("failed", "The worker was lost 3 times during this run."), ("delivered", "")]
     assert [record["order_id"] for record in feedport.records()] == ["1", "2"]
+
+
+def test_a_worker_that_takes_a_message_as_redis_stops_can_take_another(settings, tmp_path):
+    with redis_server(tmp_path) as settings.REDIS_URL:
+        options = _broker()["broker_transport_options"]
+        queue = kombu.Connection(settings.REDIS_URL, transport_options=options).SimpleQueue("upkeep")
+        queue.consumer.qos(prefetch_count=1)
+        queue.put("tick")
+        message = queue.get(timeout=60)
+    message.ack()
+    assert queue.channel.qos.can_consume()
 
 
 def test_up_outlives_its_database_and_broker_and_nothing_outlives_up(feedport, postgres, redis_url):
