@@ -11,7 +11,7 @@ from feeds.actions.running.work import attempt, work_on
 from feeds.base.errors import Refused
 from feeds.models import Run
 from feeds.partners.boxalino.api import Api
-from tests.boxalino.store import delta, full, models
+from tests.partners.boxalino.store import delta, full, models
 from tests.support.boxalino import BROKEN_OFF, as_json
 from tests.support.servers import free_port
 from tests.support.web import Reply

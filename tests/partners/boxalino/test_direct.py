@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from feeds.base.errors import Invalid
 from feeds.models import File
 from feeds.partners.boxalino.direct import chunks_of
-from tests.boxalino.store import COMPANIONS, full, models
+from tests.partners.boxalino.store import COMPANIONS, full, models
 from tests.support.boxalino import BROKEN_OFF, as_json
 from tests.support.stores import checks_of
 from tests.support.web import Reply

@@ -9,7 +9,7 @@ from gcp_storage_emulator.server import create_server
 from feeds.actions import stages
 from feeds.base.errors import Invalid
 from feeds.partners.boxalino.schemas import bigquery_fields
-from tests.boxalino.store import models
+from tests.partners.boxalino.store import models
 from tests.support.bigquery_jobs import bigquery_jobs_server, refusal
 from tests.support.servers import free_port
 from tests.support.stores import checks_of

@@ -9,7 +9,7 @@ from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.running.work import work_on
 from feeds.actions.tick import tick
 from feeds.base.errors import Invalid
-from tests.boxalino.store import COMPANIONS, PRODUCT, delta, full, models
+from tests.partners.boxalino.store import COMPANIONS, PRODUCT, delta, full, models
 from tests.support.shop import parse_lines
 
 DOCS = ["doc_attribute", "doc_attribute_value", "doc_language", "doc_product"]

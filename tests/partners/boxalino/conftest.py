@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 import time_machine
 
-from tests.boxalino.store import Store
+from tests.partners.boxalino.store import Store
 from tests.support.boxalino import boxalino_server
 
 
