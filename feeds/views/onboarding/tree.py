@@ -214,6 +214,11 @@ class Row:
         return None
 
     @property
+    def shows_take(self) -> bool:
+        """An amount from several rows may need adding up, which must not hide among the options."""
+        return bool(self.slot.take) or "number" in self.inner.types
+
+    @property
     def filters(self) -> list[Filter]:
         """With a spare one, by which a condition is added."""
         found = []
