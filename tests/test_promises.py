@@ -7,7 +7,6 @@ from decimal import Decimal
 
 import jsonschema
 import pytest
-from django.db import connection as database
 from django_scopes import ScopeError, scope
 
 from feeds.actions import runs
@@ -20,6 +19,7 @@ from feeds.destinations.folder import LocalFolder
 from feeds.models import Run
 from feeds.partners import PARTNERS
 from tests.support.shop import DAY, HEADER, SALES, Shop, definition, orders, parse_lines
+from tests.support.stored import everything_stored
 
 PART = "eram/sales/20240613/part_{:02d}.json.gz".format
 
@@ -277,5 +277,5 @@ def test_10_secrets_are_encrypted_and_loopback_is_refused_unless_allowed(shop, m
 
     settings.ALLOWED_NETWORKS = allowed
     assert shop.export().status == "delivered"
-    stored = "".join(database.connection.iterdump())
+    stored = everything_stored()
     assert bucket in stored and minio.secret not in stored + dump_definition(COMMAND_LINE, shop.customer)

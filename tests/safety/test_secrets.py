@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 import time_machine
 from django.core import mail
-from django.db import connection as database
 from django.test import Client
 from django.utils import timezone
 
@@ -40,6 +39,7 @@ from tests.safety.crawling import api_replies, holding, pages
 from tests.safety.kinds import MARKER, Kinds, telltale_server
 from tests.support.api import Api
 from tests.support.shop import orders
+from tests.support.stored import everything_stored
 
 
 def spellings(secret):
@@ -91,7 +91,7 @@ def test_no_secret_turns_up_anywhere(shop, sign_in, settings, caplog, capfd):
     texts |= {
         str(path): path.read_bytes().decode("latin-1") for path in [*woken, *shop.home.rglob("*")] if path.is_file()
     }
-    texts["database"] = "".join(database.connection.iterdump())
+    texts["database"] = everything_stored()
     texts["logs"] = caplog.text + "".join(capfd.readouterr())
     texts["mail"] = "".join(str(one.message()) for one in mail.outbox)
     texts["alerts"] = "".join(asked.body.decode("latin-1") for asked in server.asked if b"alert" in asked.body)

@@ -4,7 +4,6 @@ from dataclasses import astuple
 from datetime import date
 
 import pytest
-from django.db import connection
 from standardwebhooks import Webhook
 
 from feeds.actions import runs, stages
@@ -16,6 +15,7 @@ from feeds.actions.restore import restore
 from feeds.models import Alert, AlertKind, AuditEntry, Backfill, Message
 from tests.support.days import delivery_of, go_live, supply
 from tests.support.shop import DAY, HEADER, Shop, parse_lines
+from tests.support.stored import everything_stored
 
 PLANTED = "Planted-Value"
 CHANGES = {"window": "changes", "naming": "d/{time:%Y%m%d%H%M%S}.json", "document": {"changed": "at"}}
@@ -222,6 +222,6 @@ def test_a_webhook_is_signed_and_retried_under_one_id_and_its_address_stays_secr
     last = hook.asked[-1]
     assert Webhook(channel[1]).verify(last.body, dict(last.headers))["alerts"][0]["date"] == "2024-06-13"
     assert len({asked.headers["webhook-id"] for asked in hook.asked}) == len(hook.taken) == 1
-    stored = "".join(connection.connection.iterdump())
+    stored = everything_stored()
     assert AuditEntry.objects.filter(action="created the alert channel") and Message.objects.get().sent_at
     assert not re.search(f"t0ken|{re.escape(channel[1])}", stored + page + caplog.text)
