@@ -22,6 +22,7 @@ from feeds.base.addresses import AddressRule
 from feeds.base.host import Host, Keyring
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Outgoing
+from feeds.partners import PARTNERS
 from feeds.partners.files_route import PARALLEL_UPLOADS, upload
 from tests.support import gcs, servers, sftp
 from tests.support.shop import DAY
@@ -101,7 +102,8 @@ def uploads(title, start, paths, options):
 
 
 def pulling(options):
-    shape = Shape(document=SALES | {"type": "records"}, partner="segmentstream")
+    schema = PARTNERS["eram"].record_types["sales"].schema
+    shape = Shape(document=SALES | {"schema": schema}, partner="segmentstream")
     with fresh_feedport() as feedport:
         feedport(*define(feedport, shape, data.file_of(data.order_lines, options.count(ORDERS), options.seed)))
         login, port = ":".join(inside(feedport, "login_of", "shop/to/day")), servers.free_port()
