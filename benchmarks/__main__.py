@@ -1,9 +1,10 @@
 import argparse
+import compileall
 import os
 import platform
 from importlib import import_module
 
-from benchmarks.measure import Options
+from benchmarks.measure import HERE, Options
 
 PARTS = {
     "reference": "exports:reference",
@@ -26,6 +27,8 @@ given = parser.parse_args()
 if unknown := set(given.parts) - set(PARTS):
     parser.error(f"there is no part {', '.join(unknown)}")
 
+for package in ("feeds", "portal"):  # as pip does when it installs them
+    compileall.compile_dir(HERE.parent / package, quiet=1)
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, medians of {given.runs}")
 for part in given.parts or PARTS:
     module, function = PARTS[part].split(":")

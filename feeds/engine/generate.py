@@ -4,11 +4,9 @@ Each stage works on a batch while the one before it prepares the next, so memory
 """
 
 import json
-import sys
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from collections import Counter
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +20,7 @@ from feeds.engine.render import Rendering
 from feeds.engine.report import Finding, Findings, Problem, Tally
 from feeds.engine.rows import Reader
 from feeds.engine.selection import Selection
+from feeds.engine.threads import in_own_thread, quick_thread_switches
 
 T = TypeVar("T")
 Progress = Callable[[Tally], None]
@@ -39,7 +38,7 @@ class Output:
 
 def generate(plan: Plan, read: Reader, folder: Path, packing: Packing, progress: Progress | None = None) -> Output:
     """Write a document's parts into `folder`. `progress` is called between batches, and may raise to stop."""
-    with _quick_thread_switches():
+    with quick_thread_switches():
         try:
             return _write(plan, read, folder, packing, progress, gather_in=None)
         except Scattered:
@@ -51,7 +50,7 @@ def check_records(plan: Plan, read: Reader, tally: Tally, gather_in: Path | None
     with ExitStack() as stages:
 
         def ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
-            return stages.enter_context(closing(_in_own_thread(items)))
+            return stages.enter_context(closing(in_own_thread(items)))
 
         checker = Checker(plan)
         evaluator = stages.enter_context(closing(Evaluator(plan.zone)))
@@ -104,22 +103,3 @@ def _write(
 def _reject_line(reject: Reject) -> str:
     problems = [{name: getattr(problem, name) for name in Problem.__slots__} for problem in reject.problems]
     return json.dumps({"key": reject.key, "problems": problems, "record": reject.line}) + "\n"
-
-
-def _in_own_thread(items: Generator[T, None, None], depth: int = 2) -> Generator[T, None, None]:
-    with closing(items), ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, items, None) for _ in range(depth))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(next, items, None))
-            yield item
-
-
-@contextmanager
-def _quick_thread_switches() -> Iterator[None]:
-    """Validation holds the GIL, which the other stages need for a moment between their Arrow calls."""
-    before = sys.getswitchinterval()
-    sys.setswitchinterval(0.0001)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(before)

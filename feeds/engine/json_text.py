@@ -78,7 +78,9 @@ def escape(text: pa.Array) -> pa.Array:
     """Text as it stands between JSON's quotes. One look at the raw bytes spares most columns any change."""
     raw = bytes(data_of(text))
     has_controls = bool(raw) and np.frombuffer(raw, np.uint8).min() < 32
-    suspects = ("\\", '"', *(CONTROLS if has_controls else ()), *(() if raw.isascii() else LINE_BREAKS))
+    # Looking for one byte is many times as quick as looking for several.
+    breaks = [character for character in LINE_BREAKS if character.encode()[0] in raw]
+    suspects = ("\\", '"', *(CONTROLS if has_controls else ()), *breaks)
     return replace_with_escapes(text, [character for character in suspects if character.encode() in raw])
 
 

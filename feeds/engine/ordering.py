@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xxhash
 from numpy.typing import NDArray
 
@@ -20,6 +21,7 @@ PILES = 256  # one must fit in memory
 DEALT_BYTES, GATHERED_BYTES = 24 << 20, 4 << 20
 # Beyond this the keys seen would take over 160 MB, and gathering on disk keeps memory flat.
 MAX_REMEMBERED_KEYS = 20_000_000
+MAX_UNHASHED_BYTES = 32 << 20
 
 
 class Scattered(Exception):
@@ -32,7 +34,7 @@ def whole_records(batches: Batches) -> Batches:
     for rows in batches:
         if unfinished is not None:
             rows = pa.concat_batches([unfinished, rows])
-        last = Groups.runs(rows[KEY]).bounds[-2] if len(rows) else 0
+        last = _start_of_last_record(rows[KEY])
         unfinished = rows[last:]
         if len(unfinished) > MAX_ROWS_PER_RECORD:
             message = f"The record '{rows[KEY][last]}' has over {MAX_ROWS_PER_RECORD:,} rows."
@@ -42,28 +44,55 @@ def whole_records(batches: Batches) -> Batches:
         yield unfinished
 
 
+def _start_of_last_record(keys: pa.Array) -> int:
+    for start in (max(len(keys) - 1000, 0), 0):  # it is nearly always close to the end
+        if len(bounds := Groups.runs(keys[start:]).bounds) > 2:
+            return start + int(bounds[-2])
+    return 0
+
+
 def unless_scattered(batches: Batches) -> Batches:
     """Pass whole records on, and raise `Scattered`, at the latest after the last, if a key came twice."""
-    seen: list[NDArray[np.uint64]] = [np.zeros(0, np.uint64)]
-    count = 0
+    seen = _Seen()
     for rows in batches:
-        keys = rows[KEY].take(Groups.runs(rows[KEY]).bounds[:-1]).drop_null()
-        # Two keys with one hash cost only a needless second pass.
-        seen.append(_hashes(keys))
-        count += len(keys)
-        if count >= 2 * len(seen[0]):
-            _merge(seen)
-        if count > MAX_REMEMBERED_KEYS:
-            raise Scattered
+        seen.add(rows[KEY].take(Groups.runs(rows[KEY]).bounds[:-1]).drop_null())
         yield rows
-    _merge(seen)
+    seen.check()
 
 
-def _merge(seen: list[NDArray[np.uint64]]) -> None:
-    seen[:] = [np.concatenate(seen)]
-    seen[0].sort()
-    if (seen[0][1:] == seen[0][:-1]).any():
-        raise Scattered
+class _Seen:
+    """Keys that only ascend cannot repeat, so they are hashed once they stop doing so, or take much room."""
+
+    def __init__(self) -> None:
+        self._ascending: list[pa.Array] = []
+        self._hashes: list[NDArray[np.uint64]] = []
+        self._count = self._bytes = 0
+
+    def add(self, keys: pa.Array) -> None:
+        if not len(keys):
+            return
+        self._count, self._bytes = self._count + len(keys), self._bytes + keys.nbytes
+        if self._count > MAX_REMEMBERED_KEYS:
+            raise Scattered
+        if not self._hashes and self._bytes < MAX_UNHASHED_BYTES and self._ascend(keys):
+            self._ascending.append(keys)
+            return
+        self._hashes += map(_hashes, [*self._ascending, keys])
+        self._ascending = []
+        if self._count >= 2 * len(self._hashes[0]) or len(self._hashes) == 1:
+            self.check()
+
+    def _ascend(self, keys: pa.Array) -> bool:
+        keys = pa.concat_arrays([self._ascending[-1][-1:], keys]) if self._ascending else keys
+        return bool(pc.all(pc.less(keys[:-1], keys[1:]), min_count=0).as_py())
+
+    def check(self) -> None:
+        """Two keys with one hash cost only a needless second pass."""
+        if self._hashes:
+            self._hashes = [merged := np.concatenate(self._hashes)]
+            merged.sort()
+            if (merged[1:] == merged[:-1]).any():
+                raise Scattered
 
 
 def _hashes(keys: pa.Array) -> NDArray[np.uint64]:

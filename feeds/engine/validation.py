@@ -12,6 +12,7 @@ from feeds.base.settings import Json
 from feeds.engine.mapping import field_path
 from feeds.engine.report import shorten
 
+LINES_AT_ONCE = 128  # no other thread runs meanwhile
 MAX_VIOLATIONS = 50  # for each line
 NOT_ALLOWED = "is not a field that the partner allows"
 TYPE_WORDS = {
@@ -81,7 +82,10 @@ class Validator:
         """The positions of the lines that are not valid."""
         is_valid = self._compiled.is_valid
         try:
-            return [position for position, line in enumerate(lines) if not is_valid(line)]
+            verdicts: list[bool] = []
+            for start in range(0, len(lines), LINES_AT_ONCE):
+                verdicts += map(is_valid, lines[start : start + LINES_AT_ONCE])
+            return [] if all(verdicts) else [position for position, verdict in enumerate(verdicts) if not verdict]
         except ValueError:
             return [position for position, line in enumerate(lines) if self.explain(line)]
 

@@ -97,4 +97,6 @@ if os.environ.get("FAULTS_POISON"):
     wrap(FUNCTIONS["validate"][0], crash_on_poison)
 if os.environ.get("FAULTS_BREAK_LEASE"):
     wrap("feeds.actions.running.lease:Lease.renew", renew_whoever_has_it)
-    wrap("feeds.actions.running.work:recheck", lambda *_: None)  # or it would mend what the broken lease lets through
+    wrap(
+        "feeds.actions.running.rechecks:_recheck", lambda *_: None
+    )  # or it would mend what the broken lease lets through
