@@ -13,7 +13,8 @@ PARTS = {
     "year": "year:one_day_of_a_year",
     "validate": "exports:validate",
     "warm": "workers:warm",
-    "portal": "pages:a_thousand_feeds",
+    "postgresql": "pages:on_postgresql",
+    "sqlite": "pages:on_sqlite",
     "preview": "pages:preview",
     "transfers": "transfers:transfers",
 }

@@ -12,30 +12,37 @@ SLOWEST_SHOWN = 6
 GIGABYTE_OF_ORDERS = 4.3 * ORDERS
 
 
-def a_thousand_feeds(options):
-    for database, on_servers in (("PostgreSQL", True), ("SQLite", False)):
-        with with_feeds_due(options, on_servers) as feedport:
-            seconds = deliver_all(feedport, options.count(CUSTOMERS) * shops.FEEDS_EACH)
-            delivered = inside(feedport, "count_delivered")
-            inside(feedport, "copy_back", 365)
-            inside(feedport, "analyze")
-            tick = median(inside(feedport, "idle_ticks", 21))
-            header = ["Delivered", "Seconds", "An idle tick after a year, ms"]
-            table(f"Feeds due at once, on {database}", header, [[f"{delivered:,}", round(seconds), round(tick * 1000)]])
-            with portal(feedport) as client:
-                # Twice, since either web process may be the one that has not loaded a page yet.
-                urls = [url for url in inside(feedport, "addresses") if client.get(url).is_success and client.get(url)]
-                times = {
-                    url: [seconds_of(lambda url=url: client.get(url)) * 1000 for _ in range(REQUESTS)] for url in urls
-                }
-        slow = {url: quantiles(taken, n=20, method="inclusive")[-1] for url, taken in times.items()}
-        rows = [
-            [f"`{url}`", round(median(times[url])), round(slow[url])]
-            for url in sorted(slow, key=slow.get, reverse=True)
-        ]
-        under = sum(milliseconds < 100 for milliseconds in slow.values())
-        title = f"Pages on {database}: {under} of {len(slow)} addresses answer 95% of requests under 100 ms"
-        table(title, ["The slowest", "Median, ms", "95%, ms"], rows[:SLOWEST_SHOWN])
+def on_postgresql(options):
+    a_thousand_feeds(options, "PostgreSQL")
+
+
+def on_sqlite(options):
+    a_thousand_feeds(options, "SQLite")
+
+
+def a_thousand_feeds(options, database):
+    with with_feeds_due(options, on_servers=database == "PostgreSQL") as feedport:
+        seconds = deliver_all(feedport, options.count(CUSTOMERS) * shops.FEEDS_EACH)
+        delivered = inside(feedport, "count_delivered")
+        inside(feedport, "copy_back", 365)
+        inside(feedport, "analyze")
+        tick = median(inside(feedport, "idle_ticks", 21))
+        header = ["Delivered", "Seconds", "An idle tick after a year, ms"]
+        table(f"Feeds due at once, on {database}", header, [[f"{delivered:,}", round(seconds), round(tick * 1000)]])
+        with portal(feedport) as client:
+            # Twice, since either web process may be the one that has not loaded a page yet.
+            urls = [url for url in inside(feedport, "addresses") if client.get(url).is_success and client.get(url)]
+            times = {
+                url: [seconds_of(lambda url=url: client.get(url)) * 1000 for _ in range(REQUESTS)] for url in urls
+            }
+    slow = {url: quantiles(taken, n=20, method="inclusive")[-1] for url, taken in times.items()}
+    rows = [
+        [f"`{url}`", round(median(times[url])), round(slow[url])]
+        for url in sorted(slow, key=slow.get, reverse=True)
+    ]
+    under = sum(milliseconds < 100 for milliseconds in slow.values())
+    title = f"Pages on {database}: {under} of {len(slow)} addresses answer 95% of requests under 100 ms"
+    table(title, ["The slowest", "Median, ms", "95%, ms"], rows[:SLOWEST_SHOWN])
 
 
 def preview(options):

@@ -14,7 +14,7 @@ from django.utils.http import content_disposition_header
 from feeds.actions import archived
 from feeds.actions.actor import Actor, Right
 from feeds.base.errors import Failure
-from feeds.models import Customer, Delivery, File, Result
+from feeds.models import Customer, Delivery, Feed, File, Result
 from feeds.views.access import page
 from feeds.views.attention import shown_status
 from feeds.views.looks import LOOKS
@@ -59,7 +59,11 @@ def download_rejects(request: HttpRequest, actor: Actor, result: Result) -> Stre
 
 @page(Right.SEE_STATUS)
 def download_history(request: HttpRequest, actor: Actor, customer: Customer) -> StreamingHttpResponse:
-    deliveries = Delivery.objects.filter(customer=customer).select_related("feed__connection", "delivered_run")
+    feeds = Feed.objects.filter(customer=customer).values_list("pk", "connection__name", "name")
+    names = {pk: (connection, name) for pk, connection, name in feeds}
+    of_run = [f"delivered_run__{name}" for name in ("records", "rejected_records", "is_test")]
+    deliveries = Delivery.objects.filter(customer=customer).select_related("delivered_run")
+    deliveries = deliveries.only("feed", "date", "status", "due_at", "delivered_at", "settled_at", *of_run)
 
     def row_of(one: Delivery) -> list[object]:
         sent = one.delivered_run
@@ -67,10 +71,10 @@ def download_history(request: HttpRequest, actor: Actor, customer: Customer) -> 
             time and f"{time.astimezone(customer.zone):%Y-%m-%d %H:%M:%S%z}" for time in (one.due_at, one.delivered_at)
         ]
         counts = [sent.records, sent.rejected_records, "yes" if sent.is_test else "no"] if sent else [None] * 3
-        return [one.date, one.feed.connection.name, one.feed.name, LOOKS[shown_status(one)].label, *times, *counts]
+        return [one.date, *names[one.feed_id], LOOKS[shown_status(one)].label, *times, *counts]
 
     header = ["date", "connection", "feed", "status", "due", "delivered", "records", "rejected", "test"]
-    rows = map(row_of, deliveries.order_by("-date", "feed", "-pk").iterator())
+    rows = map(row_of, deliveries.order_by("-date", "feed_id", "-pk").iterator())
     return csv_response(f"deliveries-{customer.slug}.csv", header, rows)
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.backfill import re_export_all
-from feeds.models import DeliveryStatus, Feed
+from feeds.models import Feed
 from feeds.partners import PARTNERS
 from feeds.views.access import back, button, page
 from feeds.views.attention import Attention
@@ -93,7 +93,7 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @button(Right.CONFIGURE)
 def re_export_failed(request: HttpRequest, actor: Actor) -> HttpResponse:
-    failed = Attention(FeedFilter(request.GET).feeds()).deliveries().filter(status=DeliveryStatus.FAILED)
+    failed = Attention(FeedFilter(request.GET).feeds()).failed()
     count = re_export_all(actor, failed.select_related("feed__connection", "feed__customer"))
     return back(request, f"{count} failed deliver{pluralize(count, 'y is,ies are')} being exported again.")
 
