@@ -26,7 +26,7 @@ COLUMNS = {
     "feed": "feed",
     "connection": "feed__connection",
     "partner": "feed__connection__partner",
-    "customer": "customer",
+    "customer": "feed__customer",
 }
 
 

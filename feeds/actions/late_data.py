@@ -31,7 +31,7 @@ CANDIDATES = 50
 def changed_days(feeds: QuerySet[Feed] | None = None) -> QuerySet[Delivery]:
     """Each is corrected by a re-export."""
     busy = [status for status in DeliveryStatus if status not in AT_REST]  # as `not in`, which tempts no index
-    return _of(Feed.current() if feeds is None else feeds, ~Q(change="")).exclude(status__in=busy)
+    return rare_among(Feed.current() if feeds is None else feeds, ~Q(change="")).exclude(status__in=busy)
 
 
 @transaction.atomic
@@ -57,11 +57,11 @@ def look_at_next() -> bool:
 
 def _due() -> QuerySet[Delivery]:
     """Days that are still owed come first."""
-    due = _of(Feed.current().filter(connection__stage=Stage.LIVE), Q(look_at__lte=timezone.now()))
+    due = rare_among(Feed.current().filter(connection__stage=Stage.LIVE), Q(look_at__lte=timezone.now()))
     return due.order_by(Case(When(settled_at=None, then=0), default=1), "look_at")
 
 
-def _of(feeds: QuerySet[Feed], rare: Q) -> QuerySet[Delivery]:
+def rare_among(feeds: QuerySet[Feed], rare: Q) -> QuerySet[Delivery]:
     """Found by the index of the rare condition, where SQLite would otherwise read every feed's history."""
     is_theirs = Exists(feeds.filter(pk=OuterRef("feed")))
     return Delivery.objects.filter(is_theirs, pk__in=Delivery.objects.filter(rare).values("pk"))

@@ -38,6 +38,7 @@ class Migration(migrations.Migration):
             name="Customer",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("retired_at", models.DateTimeField(null=True)),
                 ("slug", models.SlugField(max_length=63, unique=True)),
                 ("name", models.CharField(max_length=200)),
                 ("timezone", models.CharField(max_length=64)),
@@ -45,7 +46,6 @@ class Migration(migrations.Migration):
                 ("ssh_public_key", models.TextField(blank=True)),
                 ("ssh_private_key", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("retired_at", models.DateTimeField(null=True)),
             ],
             options={
                 "ordering": ["name"],
@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
             name="Connection",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("retired_at", models.DateTimeField(null=True)),
                 ("name", models.SlugField(max_length=63)),
                 ("partner", models.CharField(max_length=63)),
                 ("declared", feeds.models.fields.OrderedJSONField()),
@@ -93,7 +94,6 @@ class Migration(migrations.Migration):
                 ("confirmed_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("went_live_at", models.DateTimeField(null=True)),
-                ("retired_at", models.DateTimeField(null=True)),
                 (
                     "customer",
                     models.ForeignKey(
@@ -368,6 +368,7 @@ class Migration(migrations.Migration):
             name="Feed",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("retired_at", models.DateTimeField(null=True)),
                 ("name", models.SlugField(max_length=63)),
                 ("declared", feeds.models.fields.OrderedJSONField()),
                 ("paths", models.JSONField(default=list)),
@@ -377,7 +378,6 @@ class Migration(migrations.Migration):
                 ("next_day", models.DateField(null=True)),
                 ("next_start", models.DateTimeField(db_index=True, null=True)),
                 ("watermark", models.DateTimeField(null=True)),
-                ("retired_at", models.DateTimeField(null=True)),
                 (
                     "connection",
                     models.ForeignKey(
@@ -753,9 +753,9 @@ class Migration(migrations.Migration):
             name="Source",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("retired_at", models.DateTimeField(null=True)),
                 ("name", models.SlugField(max_length=63)),
                 ("declared", feeds.models.fields.OrderedJSONField()),
-                ("retired_at", models.DateTimeField(null=True)),
                 (
                     "customer",
                     models.ForeignKey(
@@ -937,7 +937,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="delivery",
-            index=models.Index(fields=["due_at"], name="feeds_deliv_due_at_8180ff_idx"),
+            index=models.Index(fields=["feed", "due_at", "settled_at"], name="feeds_deliv_feed_id_fd080b_idx"),
         ),
         migrations.AddIndex(
             model_name="delivery",

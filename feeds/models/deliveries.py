@@ -72,7 +72,8 @@ class Delivery(Owned):
             models.Index(fields=["id"], condition=models.Q(damage__gt=""), name="deliveries_damaged"),
             models.Index(fields=["feed", "date"]),
             models.Index(fields=["status", "date"]),
-            models.Index(fields=["due_at"]),
+            # All that on-time rates read. An index that starts with `due_at` would draw SQLite away from the next.
+            models.Index(fields=["feed", "due_at", "settled_at"]),
             models.Index(fields=["due_at"], condition=models.Q(settled_at=None), name="deliveries_still_owed"),
             models.Index(fields=["date"], condition=~models.Q(change=""), name="deliveries_changed"),
         ]

@@ -1,7 +1,7 @@
 """Parts of pages that say what Feedport has noticed by itself."""
 
 from django import template
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from feeds.actions import heartbeats, late_data
 from feeds.models import Alert, Delivery, Feed
@@ -26,7 +26,7 @@ def changed_days(feeds: QuerySet[Feed] | None = None, **which: object) -> dict[s
 
 @register.simple_tag
 def damaged_days(feeds: QuerySet[Feed] | None = None, **which: object) -> QuerySet[Delivery]:
-    days = Delivery.objects.filter(damage__gt="", feed__in=Feed.current() if feeds is None else feeds, **which)
+    days = late_data.rare_among(Feed.current() if feeds is None else feeds, Q(damage__gt="")).filter(**which)
     return days.select_related("feed__connection", "customer").order_by("-date", "pk")[:DAYS_SHOWN]
 
 
