@@ -1,15 +1,16 @@
 """Validates a JSON Lines file that was made elsewhere."""
 
 import codecs
-import gzip
 import io
-import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
+from isal import igzip, igzip_lib
+
 from feeds.base.errors import Refused
 from feeds.engine.report import Finding, Findings, Problem
+from feeds.engine.threads import in_own_thread
 from feeds.engine.validation import NOT_ALLOWED, Validator
 
 MAX_LINE_BYTES = 100_000_000
@@ -31,7 +32,7 @@ def check_file(
     """`closed` is the same schema with unknown keys forbidden."""
     name = name or str(path)
     findings, unknown, seen, blank, invalid = Findings(), Findings(), 0, 0, 0
-    for lines in _lines(path, name):
+    for lines in in_own_thread(_lines(path, name)):
         for position in (closed or validator).failing(lines):
             line, number = lines[position], seen + position + 1
             if not line.strip():
@@ -56,10 +57,11 @@ def _layout_mistake(first_line: bytes) -> str | None:
     return "ends records with a bare carriage return, not a line feed" if b"}\r{" in first_line else None
 
 
-def _lines(path: Path, name: str) -> Iterator[list[bytes]]:
+def _lines(path: Path, name: str) -> Generator[list[bytes], None, None]:
     try:
         with path.open("rb") as raw:
-            file: io.BufferedIOBase = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
+            is_gzipped = raw.peek(2).startswith(GZIP_MAGIC)
+            file: io.BufferedIOBase = igzip.open(raw) if is_gzipped else raw  # type: ignore[no-untyped-call]
             block = file.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
             while block:
                 rest = file.readline(MAX_LINE_BYTES)
@@ -67,6 +69,6 @@ def _lines(path: Path, name: str) -> Iterator[list[bytes]]:
                     raise Refused(f"{name} has a line of over {MAX_LINE_BYTES // 10**6} MB.", "Put one record on each.")
                 yield (block + rest).removesuffix(b"\n").split(b"\n")
                 block = file.read(BLOCK_BYTES)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, igzip_lib.IsalError) as error:
         reason = getattr(error, "strerror", None) or error
         raise Refused(f"{name} cannot be read: {reason}.", "Check the path, and that the file is complete.") from None
