@@ -49,6 +49,7 @@ class Shape:
     )
     partner: str = "eram"
     feed: dict = field(default_factory=dict)
+    destination: dict | None = field(default_factory=lambda: {"kind": "folder", "path": "out"})
 
 
 def define(feedport, shape, source):
@@ -58,7 +59,7 @@ def define(feedport, shape, source):
         os.link(source, feedport.inbox / source.name)
         source = {"kind": "files", "path": source.name}
     feed = {"documents": [shape.document | {"source": "rows"}], **shape.feed}
-    connection = {"partner": shape.partner, "destination": {"kind": "folder", "path": "out"}, "feeds": {"day": feed}}
+    connection = {"partner": shape.partner, "destination": shape.destination, "feeds": {"day": feed}}
     sources = {"rows": source | {"columns": shape.columns}}
     feedport.apply({"customer": "shop", "timezone": "UTC", "sources": sources, "connections": {"to": connection}})
     return ["export", "shop/to/day", *([] if "window" in shape.feed else ["--date", DAY])]

@@ -32,13 +32,10 @@ def a_thousand_feeds(options, database):
         with portal(feedport) as client:
             # Twice, since either web process may be the one that has not loaded a page yet.
             urls = [url for url in inside(feedport, "addresses") if client.get(url).is_success and client.get(url)]
-            times = {
-                url: [seconds_of(lambda url=url: client.get(url)) * 1000 for _ in range(REQUESTS)] for url in urls
-            }
+            times = {url: [seconds_of(lambda url=url: client.get(url)) * 1000 for _ in range(REQUESTS)] for url in urls}
     slow = {url: quantiles(taken, n=20, method="inclusive")[-1] for url, taken in times.items()}
     rows = [
-        [f"`{url}`", round(median(times[url])), round(slow[url])]
-        for url in sorted(slow, key=slow.get, reverse=True)
+        [f"`{url}`", round(median(times[url])), round(slow[url])] for url in sorted(slow, key=slow.get, reverse=True)
     ]
     under = sum(milliseconds < 100 for milliseconds in slow.values())
     title = f"Pages on {database}: {under} of {len(slow)} addresses answer 95% of requests under 100 ms"

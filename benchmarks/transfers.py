@@ -103,7 +103,7 @@ def uploads(title, start, paths, options):
 
 def pulling(options):
     schema = PARTNERS["eram"].record_types["sales"].schema
-    shape = Shape(document=SALES | {"schema": schema}, partner="segmentstream")
+    shape = Shape(document=SALES | {"schema": schema}, partner="segmentstream", destination=None)
     with fresh_feedport() as feedport:
         feedport(*define(feedport, shape, data.file_of(data.order_lines, options.count(ORDERS), options.seed)))
         login, port = ":".join(inside(feedport, "login_of", "shop/to/day")), servers.free_port()
