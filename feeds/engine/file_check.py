@@ -69,6 +69,6 @@ def _lines(path: Path, name: str) -> Generator[list[bytes], None, None]:
                     raise Refused(f"{name} has a line of over {MAX_LINE_BYTES // 10**6} MB.", "Put one record on each.")
                 yield (block + rest).removesuffix(b"\n").split(b"\n")
                 block = file.read(BLOCK_BYTES)
-    except (OSError, EOFError, igzip_lib.IsalError) as error:
+    except (OSError, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
         reason = getattr(error, "strerror", None) or error
         raise Refused(f"{name} cannot be read: {reason}.", "Check the path, and that the file is complete.") from None
