@@ -12,15 +12,17 @@ from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
 from benchmarks import shops
-from feeds.actions import chores, runs, tokens
+from feeds.actions import tokens
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.configure import apply_definition
-from feeds.actions.drafts import open_feed
+from feeds.actions.configuring.configure import apply_definition
+from feeds.actions.configuring.versions import start_schedule
+from feeds.actions.deliveries import runs
 from feeds.actions.lookup import find_feed
+from feeds.actions.onboarding.drafts import open_feed
 from feeds.actions.pull.keys import issue_key
 from feeds.actions.running.work import work
-from feeds.actions.tick import tick
-from feeds.actions.versions import start_schedule
+from feeds.actions.scheduling import chores
+from feeds.actions.scheduling.tick import tick
 from feeds.actions.wake import without_waking
 from feeds.definition.settings import Definition
 from feeds.models import Connection, Delivery, Event, Feed, File, Result, Run, Source, Stage

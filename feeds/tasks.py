@@ -7,11 +7,11 @@ from celery.signals import celeryd_after_setup, worker_process_init
 from django.conf import settings
 from django.db.backends.signals import connection_created
 
-from feeds.actions import chores, heartbeats
-from feeds.actions import tick as ticking
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.running import limits
 from feeds.actions.running import work as working
+from feeds.actions.scheduling import chores, heartbeats
+from feeds.actions.scheduling import tick as ticking
 
 
 @shared_task

@@ -13,7 +13,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from feeds.actions.running.work import work
-from feeds.actions.tick import tick
+from feeds.actions.scheduling.tick import tick
 from feeds.demo.fetcher import Fetcher
 from feeds.demo.history import STAFF, carry_on
 from feeds.models import Customer, Delivery, Version

@@ -9,9 +9,9 @@ import yaml
 from django.core.management import get_commands, load_command_class
 from django.urls import resolve
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.configure import apply_definition
+from feeds.actions.configuring.configure import apply_definition
+from feeds.actions.deliveries import runs
 from feeds.actions.running.work import work_on
 from feeds.definition.file import DefinitionFile
 from feeds.models import Feed

@@ -9,10 +9,10 @@ import jsonschema
 import pytest
 from django_scopes import ScopeError, scope
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE, Actor, Forbidden, Role
-from feeds.actions.archived import rejects_of
-from feeds.actions.dump import dump_definition
+from feeds.actions.configuring.dump import dump_definition
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.archived import rejects_of
 from feeds.actions.running.work import work_on
 from feeds.base.errors import Refused
 from feeds.destinations.folder import LocalFolder

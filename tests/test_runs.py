@@ -8,15 +8,16 @@ import time_machine
 from django.db import IntegrityError, OperationalError, transaction
 from django.utils import timezone
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.raising import raise_alerts
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
 from feeds.actions.running import rechecks
 from feeds.actions.running.lease import ask_for_recheck, claim
 from feeds.actions.running.shipping import RunJournal
 from feeds.actions.running.work import attempt, work
+from feeds.actions.scheduling.tick import tick
 from feeds.actions.storage import host_for, scratch_root
-from feeds.actions.tick import tick
 from feeds.base.errors import Failure, Refused, Side
 from feeds.destinations.folder import LocalFolder
 from feeds.models import Alert, Run
@@ -266,7 +267,7 @@ def test_a_worker_that_lost_its_lease_writes_and_records_nothing(live, clock):
     assert (run.status, run.attempts, run.records, live.files()) == ("delivered", 2, 12, delivered)
 
 
-def test_what_a_lost_worker_wrote_late_is_found_and_restored(live, clock, monkeypatch):
+def test_what_a_lost_worker_wrote_late_is_found_and_resent(live, clock, monkeypatch):
     live.write(orders(5).replace("Mug", "Old"))
     stale, put = claim(runs.export(COMMAND_LINE, live.feed, DAY, release=True).pk), LocalFolder.put
     right = {}

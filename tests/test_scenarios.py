@@ -10,8 +10,8 @@ from django.db import connection
 from django.utils import timezone
 
 from feeds import tasks
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.deliveries import runs
 from feeds.actions.running.lease import claim
 from feeds.actions.running.work import attempt
 from feeds.destinations.folder import LocalFolder

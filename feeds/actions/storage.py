@@ -11,7 +11,7 @@ from typing import IO
 
 from django.conf import settings
 
-from feeds.actions.keyring import keyring_of
+from feeds.actions.destinations.keyring import keyring_of
 from feeds.base.addresses import AddressRule
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Host

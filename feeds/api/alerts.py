@@ -7,7 +7,7 @@ from ninja import Field, Router, Schema
 from feeds.actions.actor import Right
 from feeds.actions.alerts import choices
 from feeds.api import shapes
-from feeds.api.access import Request, customer_at, given, needs, paged
+from feeds.api.guards import Request, customer_at, given, needs, paged
 from feeds.models import Alert, AlertKind, Channel, ChannelKind
 
 router = Router(tags=["Alerts"])

@@ -6,13 +6,14 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Body, Router, Schema
 
-from feeds.actions import configure, retire
 from feeds.actions.actor import Right
-from feeds.actions.applying import Applied, apply_and_report
 from feeds.actions.audit import MASK
-from feeds.actions.dump import dump_definition
+from feeds.actions.configuring import configure, retire
+from feeds.actions.configuring.applying import Applied, apply_and_report
+from feeds.actions.configuring.dump import dump_definition
 from feeds.api import shapes
-from feeds.api.access import (
+from feeds.api.declarations import gives, takes, unmasked
+from feeds.api.guards import (
     CONNECTION,
     CUSTOMER,
     FEED,
@@ -26,7 +27,6 @@ from feeds.api.access import (
     paged,
     source_at,
 )
-from feeds.api.declarations import gives, takes, unmasked
 from feeds.base.settings import Json, Name, Settings
 from feeds.definition.settings import CustomerSettings, Definition, FeedSettings
 from feeds.models import Connection, Customer, Feed, Source, Stage, Version

@@ -7,11 +7,11 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from ninja import Router
 
-from feeds.actions import deadlines, late_data, runs
-from feeds.actions import restore as restoring
 from feeds.actions.actor import Right
+from feeds.actions.deliveries import resending, runs
+from feeds.actions.scheduling import deadlines, late_data
 from feeds.api import shapes
-from feeds.api.access import CUSTOMER, Request, customer_at, given, needs, paged
+from feeds.api.guards import CUSTOMER, Request, customer_at, given, needs, paged
 from feeds.models import Delivery, DeliveryStatus, Feed, Run
 
 router = Router(tags=["Deliveries"])
@@ -76,14 +76,14 @@ def re_export(request: Request, delivery: int, preview: bool = False) -> Run:
 @needs(Right.EXPORT)
 def revert(request: Request, run: int) -> Run:
     """Make this earlier run's files the partner's current ones again, by the partner's correction rule."""
-    return restoring.revert(request.actor, get_object_or_404(Run, pk=run))
+    return resending.revert(request.actor, get_object_or_404(Run, pk=run))
 
 
-@router.post("/deliveries/{delivery}/restore", response={202: shapes.Run})
+@router.post("/deliveries/{delivery}/resend", response={202: shapes.Run})
 @needs(Right.EXPORT)
-def restore(request: Request, delivery: int) -> Run:
+def resend(request: Request, delivery: int) -> Run:
     """Send the delivered files again from the archive, without reading the source."""
-    return restoring.restore(request.actor, get_object_or_404(Delivery, pk=delivery))
+    return resending.resend(request.actor, get_object_or_404(Delivery, pk=delivery))
 
 
 @router.post("/deliveries/{delivery}/leave", response={204: None})

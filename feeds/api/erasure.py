@@ -8,11 +8,11 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
 from feeds.actions.actor import Right
-from feeds.actions.backfill import re_export_all
+from feeds.actions.deliveries.backfill import re_export_all
 from feeds.actions.erasure import asking
 from feeds.actions.upkeep import customers
-from feeds.api.access import CUSTOMER, Request, connection_at, customer_at, needs, paged
 from feeds.api.declarations import gives
+from feeds.api.guards import CUSTOMER, Request, connection_at, customer_at, needs, paged
 from feeds.models import Erasure, Trace
 
 router = Router(tags=["Erasure"])

@@ -6,11 +6,11 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema, Status
 
-from feeds.actions import backfill as backfilling
-from feeds.actions import runs
 from feeds.actions.actor import Right
+from feeds.actions.deliveries import backfill as backfilling
+from feeds.actions.deliveries import runs
 from feeds.api import shapes
-from feeds.api.access import FEED, Request, feed_at, given, needs, paged
+from feeds.api.guards import FEED, Request, feed_at, given, needs, paged
 from feeds.models import Backfill, Run, RunStatus
 
 router = Router(tags=["Runs"])

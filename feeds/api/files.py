@@ -12,12 +12,13 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 from ninja.errors import HttpError
 
-from feeds.actions import archived, uploads
 from feeds.actions.actor import Right
-from feeds.actions.file_checks import SECONDS_TO_CHECK, Checked, standard_of
+from feeds.actions.deliveries import archived
+from feeds.actions.onboarding import uploads
+from feeds.actions.onboarding.file_checks import SECONDS_TO_CHECK, Checked, standard_of
 from feeds.actions.storage import scratch_root
-from feeds.api.access import CUSTOMER, Request, customer_at, needs
 from feeds.api.declarations import gives
+from feeds.api.guards import CUSTOMER, Request, customer_at, needs
 from feeds.engine.report import Finding
 from feeds.models import File, Result, Upload
 from feeds.sources.limits import MAX_UPLOAD_SIZE

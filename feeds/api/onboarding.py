@@ -3,10 +3,11 @@
 from django.http import Http404
 from ninja import Router, Schema
 
-from feeds.actions import sampling, saved_partners, stages
 from feeds.actions.actor import Right
+from feeds.actions.configuring import saved_partners, stages
+from feeds.actions.onboarding import sampling
 from feeds.api import shapes
-from feeds.api.access import CONNECTION, SOURCE, Request, connection_at, needs, source_at
+from feeds.api.guards import CONNECTION, SOURCE, Request, connection_at, needs, source_at
 from feeds.base.settings import Json
 from feeds.models import Connection
 from feeds.partners import PARTNERS

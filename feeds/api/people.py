@@ -8,7 +8,7 @@ from ninja import Field, Router, Schema
 
 from feeds.actions.actor import Right, Role
 from feeds.api import shapes
-from feeds.api.access import Request, customer_at, given, needs, paged
+from feeds.api.guards import Request, customer_at, given, needs, paged
 from feeds.models import AuditEntry, Customer
 from portal.accounts import people
 from portal.accounts.models import User

@@ -10,12 +10,12 @@ from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 
 from feeds.api import declarations
-from feeds.api.access import Token
 from feeds.api.errors import Error, StrictJson, handle_errors, problem
+from feeds.api.guards import Token
 from feeds.api.manual import Manual
 from feeds.base.settings import Json
 
-AREAS = ["exporting", "deliveries", "files", "configuring", "onboarding", "reaching", "alerts", "erasure", "people"]
+AREAS = ["exporting", "deliveries", "files", "configuring", "onboarding", "destinations", "alerts", "erasure", "people"]
 
 api = NinjaAPI(title="Feedport", version="1", urls_namespace="api", auth=Token(), parser=StrictJson(), openapi_url=None)
 handle_errors(api)

@@ -1,7 +1,7 @@
 """A shop's catalogue feed, set up from the starter for product sheets as staff would do it."""
 
-from feeds.actions import configure
 from feeds.actions.actor import Actor
+from feeds.actions.configuring import configure
 from feeds.actions.lookup import find_connection
 from feeds.definition.settings import FeedSettings
 from feeds.demo.shops import HARBOUR

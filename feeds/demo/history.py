@@ -9,15 +9,16 @@ import time_machine
 from django.db.models import Min
 from django.utils import timezone
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import Actor, Role
-from feeds.actions.chores import do_upkeep
-from feeds.actions.configure import apply_definition
+from feeds.actions.configuring import stages
+from feeds.actions.configuring.configure import apply_definition
+from feeds.actions.deliveries import runs
 from feeds.actions.lookup import find_customer
 from feeds.actions.running.lease import claim
 from feeds.actions.running.work import attempt, work_on
+from feeds.actions.scheduling.chores import do_upkeep
+from feeds.actions.scheduling.tick import tick
 from feeds.actions.storage import inbox
-from feeds.actions.tick import tick
 from feeds.definition.file import DefinitionFile
 from feeds.demo.catalogue import ensure_catalogue_feed
 from feeds.demo.fetcher import Fetcher

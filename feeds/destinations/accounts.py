@@ -52,7 +52,7 @@ def hosting_account(kind: type[A], keyring: Keyring, name: str, bucket: str, sid
     if not isinstance(account, kind) or not keyring.claims.get(bucket_claim(name, bucket)):
         message = f"The account '{name}' hosts no bucket {bucket} for this customer."
         raise Failure(
-            side, message, "Create one on the connection's access page, or give the bucket's own credentials."
+            side, message, "Create one on the connection's destination page, or give the bucket's own credentials."
         )
     return account
 

@@ -168,54 +168,6 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="AccessLink",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=64, unique=True)),
-                ("kind", models.CharField(max_length=20)),
-                ("created_by", models.CharField(max_length=254)),
-                ("expires_at", models.DateTimeField()),
-                (
-                    "connection",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="access_link", to="feeds.connection"
-                    ),
-                ),
-                (
-                    "customer",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
-                    ),
-                ),
-            ],
-            options={
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="AccessCheck",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("is_test_run", models.BooleanField()),
-                ("fingerprint", models.CharField(max_length=64)),
-                ("at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("by", models.CharField(max_length=254)),
-                ("found", feeds.models.fields.OrderedJSONField(default=list)),
-                (
-                    "connection",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="access_checks", to="feeds.connection"
-                    ),
-                ),
-                (
-                    "customer",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
             name="Delivery",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -338,6 +290,31 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="EngineerLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("kind", models.CharField(max_length=20)),
+                ("created_by", models.CharField(max_length=254)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "connection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="engineer_link", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
@@ -581,7 +558,7 @@ class Migration(migrations.Migration):
                             ("export", "Export"),
                             ("re_export", "Re-export"),
                             ("backfill", "Backfill"),
-                            ("restore", "Restore"),
+                            ("resend", "Resend"),
                             ("revert", "Revert"),
                             ("dry", "Dry run"),
                         ],
@@ -897,13 +874,37 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("customer", "owner", "digest"), name="one_credential")],
             },
         ),
+        migrations.CreateModel(
+            name="ConnectionTest",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("is_test_run", models.BooleanField()),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("by", models.CharField(max_length=254)),
+                ("found", feeds.models.fields.OrderedJSONField(default=list)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="tests", to="feeds.connection"
+                    ),
+                ),
+                (
+                    "customer",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="feeds.customer"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("connection", "is_test_run"), name="one_check_of_a_kind")
+                ],
+            },
+        ),
         migrations.AddConstraint(
             model_name="connection",
             constraint=models.UniqueConstraint(fields=("customer", "name"), name="one_connection_of_a_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="accesscheck",
-            constraint=models.UniqueConstraint(fields=("connection", "is_test_run"), name="one_check_of_a_kind"),
         ),
         migrations.AddIndex(
             model_name="alert",

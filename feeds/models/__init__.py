@@ -1,6 +1,5 @@
 """What is stored. Every model belongs to a customer, and is queried inside that customer's scope."""
 
-from feeds.models.access import AccessCheck, AccessLink, Claim, CloudAccount, Grant
 from feeds.models.alerts import Alert, AlertKind, Channel, ChannelKind, Message
 from feeds.models.audit import AuditEntry
 from feeds.models.backfills import Backfill
@@ -8,6 +7,7 @@ from feeds.models.connections import Connection, Feed, Stage, Version
 from feeds.models.credentials import Credential
 from feeds.models.customers import Customer
 from feeds.models.deliveries import Delivery, DeliveryStatus
+from feeds.models.destinations import Claim, CloudAccount, ConnectionTest, EngineerLink, Grant
 from feeds.models.drafts import Draft
 from feeds.models.erasures import Erasure, Trace
 from feeds.models.machinery import ChoreTurn, Heartbeat
@@ -19,8 +19,6 @@ from feeds.models.tokens import Token
 from feeds.models.uploads import Upload
 
 __all__ = [
-    "AccessCheck",
-    "AccessLink",
     "Alert",
     "AlertKind",
     "AuditEntry",
@@ -31,11 +29,13 @@ __all__ = [
     "Claim",
     "CloudAccount",
     "Connection",
+    "ConnectionTest",
     "Credential",
     "Customer",
     "Delivery",
     "DeliveryStatus",
     "Draft",
+    "EngineerLink",
     "Erasure",
     "Event",
     "Feed",

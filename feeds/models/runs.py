@@ -32,7 +32,7 @@ class Purpose(models.TextChoices):
     EXPORT = "export"
     RE_EXPORT = "re_export", "Re-export"
     BACKFILL = "backfill"
-    RESTORE = "restore"
+    RESEND = "resend"
     REVERT = "revert"
     DRY = "dry", "Dry run"
 

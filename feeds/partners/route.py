@@ -122,7 +122,7 @@ class Route(Settings, Rules, ABC):
         """What the route writes beside a document's own files."""
         return []
 
-    def check_access(self, destination: Destination | None, host: Host) -> Iterable[Check]:
+    def connection_checks(self, destination: Destination | None, host: Host) -> Iterable[Check]:
         """The route's own lines of the connection test, such as for its own credentials. It may raise a `Failure`."""
         return ()
 

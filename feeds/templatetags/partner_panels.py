@@ -2,9 +2,9 @@
 
 from django import template
 
+from feeds.actions.configuring.saved_partners import can_be_saved
 from feeds.actions.pull.days import asks_too_early, days_back
 from feeds.actions.pull.keys import url_of
-from feeds.actions.saved_partners import can_be_saved
 from feeds.base.settings import Json
 from feeds.definition.checks import facts_of
 from feeds.engine.shape import Shape

@@ -3,7 +3,7 @@
 from django import template
 from django.db.models import Q, QuerySet
 
-from feeds.actions import heartbeats, late_data
+from feeds.actions.scheduling import heartbeats, late_data
 from feeds.models import Alert, Delivery, Feed
 
 register = template.Library()

@@ -14,8 +14,8 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.alerts import choices
 from feeds.base.errors import Refused
 from feeds.models import Alert, AlertKind, Channel, ChannelKind, Customer, Message
-from feeds.views.access import back, button, page
 from feeds.views.forms import offer, show_error
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of
 
 ALERTS_A_PAGE = 25

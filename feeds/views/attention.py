@@ -6,7 +6,7 @@ from datetime import date, datetime
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from feeds.actions import deadlines
+from feeds.actions.scheduling import deadlines
 from feeds.models import Delivery, DeliveryStatus, Feed, Run
 from feeds.views.grid import TELLING
 

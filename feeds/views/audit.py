@@ -6,7 +6,7 @@ from django.urls import path
 
 from feeds.actions.actor import Actor, Right
 from feeds.models import AuditEntry
-from feeds.views.access import page
+from feeds.views.guards import page
 from feeds.views.lists import search_of, with_every_word
 
 ENTRIES_A_PAGE = 50

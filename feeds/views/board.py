@@ -10,9 +10,9 @@ from django.urls import path
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Party, Progress, Step, progress_of
+from feeds.actions.onboarding.progress import Party, Progress, Step, progress_of
 from feeds.models import Connection
-from feeds.views.access import page
+from feeds.views.guards import page
 from feeds.views.lists import page_of, search_of, with_every_word
 
 CARDS, LIVE_A_PAGE = 100, 15

@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from feeds.actions import stages
 from feeds.actions.actor import Actor, Right
+from feeds.actions.configuring import stages
 from feeds.models import Connection
-from feeds.views.access import back, button, page
 from feeds.views.grid import build_grid, days_until
+from feeds.views.guards import back, button, page
 
 DAYS = 14
 

@@ -11,15 +11,16 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.utils import timezone
 
-from feeds.actions import configure, deadlines
 from feeds.actions.actor import Actor, Right
+from feeds.actions.configuring import configure
+from feeds.actions.scheduling import deadlines
 from feeds.base.errors import Refused
 from feeds.definition.settings import CustomerSettings
 from feeds.models import Connection, Customer, Feed, Source
-from feeds.views.access import page
 from feeds.views.attention import Attention
 from feeds.views.forms import show_error
 from feeds.views.grid import build_grid, days_until
+from feeds.views.guards import page
 from feeds.views.lists import page_of, search_of
 
 DAYS, CUSTOMERS_A_PAGE, FEEDS_A_PAGE, CONCERNS = 14, 50, 40, 10

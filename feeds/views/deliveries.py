@@ -4,11 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from feeds.actions import runs
 from feeds.actions.actor import Actor, Right
+from feeds.actions.deliveries import runs
 from feeds.models import Delivery, File
-from feeds.views.access import back, button, page
 from feeds.views.attention import shown_status
+from feeds.views.guards import back, button, page
 
 
 @page(Right.SEE_STATUS)

@@ -11,12 +11,12 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils.http import content_disposition_header
 
-from feeds.actions import archived
 from feeds.actions.actor import Actor, Right
+from feeds.actions.deliveries import archived
 from feeds.base.errors import Failure
 from feeds.models import Customer, Delivery, Feed, File, Result
-from feeds.views.access import page
 from feeds.views.attention import shown_status
+from feeds.views.guards import page
 from feeds.views.looks import LOOKS
 
 PREVIEW_RECORDS, PREVIEW_CHARACTERS = 20, 5000

@@ -9,13 +9,13 @@ from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.backfill import re_export_all
+from feeds.actions.deliveries.backfill import re_export_all
 from feeds.actions.erasure import asking
 from feeds.actions.upkeep import customers
 from feeds.base.errors import FeedportError
 from feeds.models import Connection, Customer, Erasure, Feed
-from feeds.views.access import back, button, page
 from feeds.views.forms import ListField, show_error
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of
 
 A_PAGE = 25

@@ -12,16 +12,17 @@ from django.template.defaultfilters import pluralize
 from django.urls import path, reverse
 from django.utils import timezone
 
-from feeds.actions import deadlines, runs
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import differences
-from feeds.actions.backfill import backfill, re_export_all
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.backfill import backfill, re_export_all
+from feeds.actions.scheduling import deadlines
 from feeds.base.errors import Refused
 from feeds.models import Backfill, DeliveryStatus, Feed, Run, Version
-from feeds.views.access import back, button, page
 from feeds.views.charts import records_chart, timing_chart
 from feeds.views.forms import show_error
 from feeds.views.grid import build_grid, days_until
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of
 
 CHART_DAYS, RUNS_A_PAGE = 35, 12

@@ -12,12 +12,12 @@ from django.shortcuts import render
 from django.urls import path
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.file_checks import SECONDS_TO_CHECK, Checked, Standard, profiles, standard_of
-from feeds.actions.schemas import admit_schema
+from feeds.actions.configuring.schemas import admit_schema
+from feeds.actions.onboarding.file_checks import SECONDS_TO_CHECK, Checked, Standard, profiles, standard_of
 from feeds.base.errors import Refused
 from feeds.definition.file import read_schema
-from feeds.views.access import page
 from feeds.views.forms import offer, show_error
+from feeds.views.guards import page
 
 MAX_FILE_SIZE = 1_000_000_000
 OWN_SCHEMA = "schema"

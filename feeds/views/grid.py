@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from feeds.actions import deadlines
 from feeds.actions.actor import Actor, Right
+from feeds.actions.scheduling import deadlines
 from feeds.models import Delivery, DeliveryStatus, Feed
 from feeds.models.deliveries import AT_REST
 from feeds.views.looks import LOOKS

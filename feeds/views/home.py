@@ -12,13 +12,13 @@ from django.urls import path
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.backfill import re_export_all
+from feeds.actions.deliveries.backfill import re_export_all
 from feeds.models import Feed
 from feeds.partners import PARTNERS
-from feeds.views.access import back, button, page
 from feeds.views.attention import Attention
 from feeds.views.board import cards_of, current_connections
 from feeds.views.grid import build_grid, days_until
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of, with_every_word
 
 DAYS, FEEDS_A_PAGE = 21, 30

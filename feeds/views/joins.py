@@ -5,14 +5,14 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import path
 
-from feeds.actions import exploring, sampling
 from feeds.actions.actor import Actor, Right
+from feeds.actions.onboarding import exploring, sampling
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.models import Customer, Source
 from feeds.sources.query.joins import Chain, Join, Place, propose_pair, refers_to
-from feeds.views.access import page
 from feeds.views.forms import show_error
+from feeds.views.guards import page
 from feeds.views.onboarding.source_form import NameForm
 from feeds.views.onboarding.sources import connection_of, source_frame, to_source
 

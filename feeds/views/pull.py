@@ -15,7 +15,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.configure import save_feed
+from feeds.actions.configuring.configure import save_feed
 from feeds.actions.pull import keys
 from feeds.actions.pull.days import asks_too_early
 from feeds.actions.pull.finding import NotServed
@@ -24,7 +24,7 @@ from feeds.actions.pull.serving import Asked, serve
 from feeds.base.errors import Refused
 from feeds.definition.settings import FeedSettings
 from feeds.models import Feed, PullKey
-from feeds.views.access import back, button
+from feeds.views.guards import back, button
 
 GZIP_WANTED = re.compile(r"(^|,)\s*gzip\s*(,|$|;\s*q=(?!0(\.0*)?\s*(,|$)))", re.IGNORECASE)
 OVERLAPS = [("7", "in 7 days"), ("1", "in 1 day"), ("30", "in 30 days"), ("0", "at once")]

@@ -9,16 +9,16 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from feeds.actions import saved_partners
 from feeds.actions.actor import Actor, Right
-from feeds.actions.configure import save_connection
+from feeds.actions.configuring import saved_partners
+from feeds.actions.configuring.configure import save_connection
 from feeds.base.errors import Invalid, Refused, at
 from feeds.base.settings import Json
 from feeds.definition.sample_schema import propose_schema
 from feeds.definition.settings import ConnectionSettings
 from feeds.models import Connection, SavedPartner
-from feeds.views.access import back, button, page
 from feeds.views.forms import show_error
+from feeds.views.guards import back, button, page
 
 CODE = {"class": "font-monospace", "spellcheck": "false"}
 

@@ -3,9 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
 
-from feeds.actions import retire as retiring
 from feeds.actions.actor import Actor, Right
-from feeds.views.access import back, button
+from feeds.actions.configuring import retire as retiring
+from feeds.views.guards import back, button
 
 
 @button(Right.CONFIGURE)

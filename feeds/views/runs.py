@@ -5,12 +5,12 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django_htmx.http import HttpResponseClientRefresh
 
-from feeds.actions import restore, runs
 from feeds.actions.actor import Actor, Right
+from feeds.actions.deliveries import resending, runs
 from feeds.models import File, Run, RunStatus
 from feeds.models.runs import UNDER_WAY
 from feeds.partners.base import Correction
-from feeds.views.access import back, button, page
+from feeds.views.guards import back, button, page
 
 CORRECTIONS = {
     Correction.REPLACE: "The new files take the place of those that the partner has.",
@@ -25,7 +25,7 @@ def run_page(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
         "run": run,
         "delivery": run.delivery,
         "is_latest": run.delivery is not None and run.delivery.latest_run_id == run.pk,
-        "can_revert": restore.can_revert_to(run),
+        "can_revert": resending.can_revert_to(run),
         "others": run.delivery.runs.exclude(pk=run.pk).order_by("-pk")[:10] if run.delivery else [],
     }
     if run.compared_with and run.status == RunStatus.VALID:
@@ -68,7 +68,7 @@ def cancel(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
 
 @button(Right.EXPORT)
 def revert(request: HttpRequest, actor: Actor, run: Run) -> HttpResponse:
-    return redirect("run", restore.revert(actor, run).pk)
+    return redirect("run", resending.revert(actor, run).pk)
 
 
 urlpatterns = [

@@ -4,15 +4,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from feeds.actions import exploring
 from feeds.actions.actor import Actor, Right
+from feeds.actions.onboarding import exploring
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.models import Customer, Source
 from feeds.sources import SOURCES
 from feeds.sources.databases.base import Database
-from feeds.views.access import back, button
 from feeds.views.forms import SettingsForm
+from feeds.views.guards import back, button
 
 SHOWN_TABLES = 300
 

@@ -11,8 +11,8 @@ from feeds.actions import tokens as actions
 from feeds.actions.actor import Actor, Right, Role, right_over
 from feeds.base.errors import Invalid
 from feeds.models import Customer, Token
-from feeds.views.access import back, button, page
 from feeds.views.forms import offer, show_error
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of
 
 A_PAGE = 50

@@ -8,12 +8,12 @@ from django.template.defaultfilters import pluralize
 from django.urls import path, reverse
 from django.utils import timezone
 
-from feeds.actions import deadlines, late_data
 from feeds.actions.actor import Actor, Right
-from feeds.actions.backfill import re_export_all
+from feeds.actions.deliveries.backfill import re_export_all
+from feeds.actions.scheduling import deadlines, late_data
 from feeds.models import Customer, Delivery, Feed
 from feeds.partners import PARTNERS
-from feeds.views.access import back, button, page
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of
 
 GROUPINGS: tuple[deadlines.Grouping, ...] = ("partner", "customer", "feed")

@@ -2,7 +2,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import include, path
 
 from feeds.actions.actor import Actor, Right
-from feeds.views.access import page
+from feeds.views.guards import page
 
 
 @page(Right.SEE_STATUS)

@@ -9,8 +9,8 @@ from django.urls import path, reverse
 from feeds.actions.actor import Actor, Forbidden, Right, Role, right_over
 from feeds.base.errors import Refused
 from feeds.models import Customer
-from feeds.views.access import back, button, page
 from feeds.views.forms import offer, show_error
+from feeds.views.guards import back, button, page
 from feeds.views.lists import page_of, search_of
 from portal.accounts import people
 from portal.accounts.models import User

@@ -73,7 +73,7 @@ def test_a_source_a_destination_and_a_file_are_checked(shop):
     api = Api()
 
     assert api("post", "/customers/shop/sources/orders/survey")["day_column"] == "at"
-    assert "passed" in {check["outcome"] for check in api("post", f"{CONNECTION}/check-access")}
+    assert "passed" in {check["outcome"] for check in api("post", f"{CONNECTION}/test")}
     checked = api("post", "/partners/eram/check/sales", '{"order_id": "1"}\n', content_type="application/x-ndjson")
     assert checked["invalid"] == 1 and "created_at" in [finding["field"] for finding in checked["findings"]]
 

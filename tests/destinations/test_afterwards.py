@@ -1,4 +1,4 @@
-"""The daily check, restoring a day, and clearing up after a killed worker."""
+"""The daily check, resending a day, and clearing up after a killed worker."""
 
 from datetime import timedelta
 
@@ -7,9 +7,9 @@ from django.db.models import F
 
 from feeds.actions.actor import COMMAND_LINE, Actor, Forbidden, Role
 from feeds.actions.alerts.raising import raise_alerts
-from feeds.actions.inspection import inspect_next
-from feeds.actions.restore import restore
-from feeds.actions.retire import retire
+from feeds.actions.configuring.retire import retire
+from feeds.actions.deliveries.resending import resend
+from feeds.actions.destinations.inspection import inspect_next
 from feeds.actions.running.lease import ask_for_recheck
 from feeds.actions.running.work import work
 from feeds.base.errors import Refused
@@ -43,7 +43,7 @@ def deliver(shop, destination, count=3, **feed):
     return shop.export()
 
 
-def test_files_that_have_gone_or_changed_are_flagged_and_one_action_restores_them(shop, sign_in, minio):
+def test_files_that_have_gone_or_changed_are_flagged_and_one_action_resends_them(shop, sign_in, minio):
     bucket, client = minio.new_bucket(), minio.client()
     run = deliver(shop, minio.destination(bucket), 20, part_size="1KB")
     sent = minio.files(bucket)
@@ -59,13 +59,13 @@ def test_files_that_have_gone_or_changed_are_flagged_and_one_action_restores_the
     assert Delivery.objects.get().damage == f"{PART} is different. {DAY_FOLDER}/part_01.json.gz is missing."
     assert Alert.objects.get(delivery=run.delivery).kind == "files_gone"
     operator = sign_in("operator", shop.customer)
-    assert "Restore from the archive" in operator.get(f"/runs/{run.pk}/").text
+    assert "Resend from the archive" in operator.get(f"/runs/{run.pk}/").text
     assert f"{PART} is different" in operator.get(f"/customers/{run.customer_id}/").text
     dashboard = sign_in("staff").get(f"/?until={run.date}").text
-    assert "Missing or changed" in dashboard and f"/deliveries/{run.delivery_id}/restore/" in dashboard
+    assert "Missing or changed" in dashboard and f"/deliveries/{run.delivery_id}/resend/" in dashboard
 
     shop.write("the source is of no use now")
-    operator.post(f"/deliveries/{run.delivery_id}/restore/")
+    operator.post(f"/deliveries/{run.delivery_id}/resend/")
     work()
     raise_alerts()
 
@@ -105,13 +105,13 @@ def test_what_a_killed_worker_left_is_removed(shop, minio):
     assert not left.exists() and "Uploads" not in minio.client().list_multipart_uploads(Bucket=bucket)
 
 
-def test_a_restore_passes_the_same_gate_as_any_run(shop):
+def test_a_resend_passes_the_same_gate_as_any_run(shop):
     connect(shop, FOLDER, 3)
     tested = shop.export()
     with pytest.raises(Forbidden):
-        restore(Actor("an operator", Role.OPERATOR, shop.customer.pk), tested.delivery)
+        resend(Actor("an operator", Role.OPERATOR, shop.customer.pk), tested.delivery)
 
     retire(COMMAND_LINE, shop.feed)
     with pytest.raises(Refused, match="is retired"):
-        restore(COMMAND_LINE, tested.delivery)
+        resend(COMMAND_LINE, tested.delivery)
     assert Run.objects.count() == 1

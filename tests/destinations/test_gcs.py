@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from feeds.actions import policies
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.hosting import host_bucket, save_account
-from feeds.actions.retire import retire
+from feeds.actions.configuring.retire import retire
+from feeds.actions.destinations import policies
+from feeds.actions.destinations.hosting import host_bucket, save_account
 from feeds.base.errors import Failure, Invalid
 from feeds.destinations.accounts import ACCOUNTS
 from feeds.destinations.gcs import GCS

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.deliveries import runs
 from feeds.actions.running.work import work_on
 from feeds.base.errors import Failure
 from feeds.destinations import DESTINATIONS

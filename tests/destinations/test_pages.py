@@ -8,10 +8,10 @@ import time_machine
 from django.test import Client
 from django.utils import timezone
 
-from feeds.actions.access import evidence
-from feeds.actions.access_links import create_link
 from feeds.actions.actor import COMMAND_LINE
-from feeds.models import AccessLink, AuditEntry, Claim, CloudAccount
+from feeds.actions.destinations.connection_tests import evidence
+from feeds.actions.destinations.engineer_links import create_link
+from feeds.models import AuditEntry, Claim, CloudAccount, EngineerLink
 from tests.support.pages import check_page
 from tests.support.s3 import s3_error
 from tests.support.sftp import sftp_server
@@ -33,7 +33,7 @@ def add_account(sign_in, minio, front):
 
 
 def host_bucket(shop, client):
-    return client.post(f"/connections/{shop.connection.pk}/access/host-bucket/", {"account": "ours"}, follow=True)
+    return client.post(f"/connections/{shop.connection.pk}/destination/host-bucket/", {"account": "ours"}, follow=True)
 
 
 def test_staff_host_a_private_bucket_in_one_step(shop, sign_in, minio, add_account):
@@ -95,10 +95,10 @@ def link_for(shop, kind="s3"):
 
 def test_the_engineer_enters_a_bucket_and_the_link_is_then_used_up(shop, sign_in, minio):
     connect(shop, FOLDER, reader=READER)
-    made = sign_in("staff").post(f"/connections/{shop.connection.pk}/access/link/", {"kind": "s3"})
+    made = sign_in("staff").post(f"/connections/{shop.connection.pk}/destination/link/", {"kind": "s3"})
     link, engineer = re.search(r"/enter/[\w-]+/", made.text)[0], Client()
     form = minio.destination(minio.new_bucket()) | {"account": "ours"}
-    assert link[7:-1] not in str(list(AccessLink.objects.values()))
+    assert link[7:-1] not in str(list(EngineerLink.objects.values()))
     assert str(shop.customer.external_id) in engineer.get(link).text
 
     refused = engineer.post(link, form | {"secret_access_key": "mistyped-secret"}).text
@@ -119,7 +119,7 @@ def test_a_link_expires_and_can_be_replaced_or_revoked(shop, sign_in):
     assert "impersonate" not in Client().get(second).context["form"].fields
     with time_machine.travel(timezone.now() + timedelta(days=3, minutes=1)):
         assert Client().get(second).status_code == 404
-    sign_in("staff").post(f"/connections/{shop.connection.pk}/access/link/revoke/")
+    sign_in("staff").post(f"/connections/{shop.connection.pk}/destination/link/revoke/")
     assert Client().post(second).status_code == 404
 
 
@@ -163,7 +163,7 @@ def test_the_hand_over_has_what_the_partner_needs_and_no_secret(shop, sign_in, m
 def test_from_the_link_to_the_applied_policy_in_a_browser(shop, browser, minio, add_account, settings, tmp_path):
     add_account(principal="arn:aws:iam::444455556666:user/feedport")
     connect(shop, FOLDER, reader=READER)
-    access, staff, engineer = f"/connections/{shop.connection.pk}/access/", browser("staff"), browser()
+    access, staff, engineer = f"/connections/{shop.connection.pk}/destination/", browser("staff"), browser()
     staff.goto(access)
     staff.get_by_role("button", name="Make a link").click()
     engineer.goto(staff.locator("#link-address").inner_text().removeprefix(settings.SITE_URL))
@@ -187,7 +187,7 @@ def test_from_the_link_to_the_applied_policy_in_a_browser(shop, browser, minio, 
     staff.get_by_role("button", name="Apply this change").click()
     staff.get_by_text("In place").wait_for()
 
-    staff.get_by_role("link", name="Access").click()
+    staff.get_by_role("link", name="Destination", exact=True).click()
     staff.get_by_role("link", name="Hand-over").click()
     staff.get_by_role("button", name="Copy as text").wait_for()
     check_page(staff)

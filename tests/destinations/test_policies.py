@@ -9,9 +9,10 @@ import pytest
 from botocore.exceptions import ClientError
 from django.core.management import call_command
 
-from feeds.actions import policies, stages
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.retire import bring_back, retire
+from feeds.actions.configuring import stages
+from feeds.actions.configuring.retire import bring_back, retire
+from feeds.actions.destinations import policies
 from feeds.base.errors import Refused
 from feeds.base.host import Keyring
 from feeds.destinations.policy import Audience
@@ -204,7 +205,7 @@ def test_a_policy_that_cannot_be_withdrawn_is_reported_and_can_be_tried_again(sh
 
 
 def access_item(shop):
-    return next(item for item in stages.checklist(shop.connection) if item.title == "Access checked")
+    return next(item for item in stages.checklist(shop.connection) if item.title == "Connection tested")
 
 
 def test_a_test_or_a_test_run_is_evidence_until_a_setting_or_a_secret_changes(shop, minio):

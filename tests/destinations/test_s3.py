@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.raising import raise_alerts
+from feeds.actions.deliveries import runs
 from feeds.actions.running.work import work_on
 from feeds.base.errors import Failure, Invalid
 from feeds.base.host import Keyring

@@ -7,7 +7,7 @@ import asyncssh
 import pytest
 
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.keyring import public_key
+from feeds.actions.destinations.keyring import public_key
 from feeds.base.errors import Failure
 from feeds.destinations.base import Verdict, unfinished_stem
 from feeds.models import Customer, File
@@ -33,7 +33,7 @@ class WithoutPosixRename(asyncssh.SFTPServer):
 
 def test_the_host_key_is_shown_confirmed_and_pinned(shop, sign_in, openssh, tmp_path):
     connect(shop, openssh.destination(tmp_path / "in") | {"host_key": None})
-    staff, page = sign_in("staff"), f"/connections/{shop.connection.pk}/access/"
+    staff, page = sign_in("staff"), f"/connections/{shop.connection.pk}/destination/"
     assert openssh.fingerprint() in failed(shop)["Connect"]
     assert openssh.fingerprint() in staff.get(f"{page}host-key/").text
 

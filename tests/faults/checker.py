@@ -22,7 +22,7 @@ DELIVERIES = """
            exists(select from feeds_run l where l.delivery_id = d.id and l.lost_attempts > 0) as lost_a_worker,
            exists(select from feeds_alert a where a.delivery_id = d.id and a.kind = 'failed' and a.is_open) as alerted,
            (select max(created_at) from feeds_run a where a.delivery_id = d.id and a.status = 'delivered'
-               and a.purpose <> 'restore') as asked_at
+               and a.purpose <> 'resend') as asked_at
     from feeds_delivery d join feeds_feed f on f.id = d.feed_id join feeds_run r on r.id = d.latest_run_id
     where not r.is_test order by d.id
 """

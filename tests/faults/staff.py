@@ -10,8 +10,9 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.test import Client
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
 from feeds.actions.lookup import find_connection, find_feed
 from feeds.actions.pull import keys
 from feeds.actions.wake import without_waking

@@ -67,7 +67,7 @@ class Staff:
         return Connection.objects.latest("pk")
 
     def choose_folder(self, connection, **changes):
-        url = f"/connections/{connection.pk}/destination/?destination=folder"
+        url = f"/connections/{connection.pk}/destination/edit/?destination=folder"
         return self.send(url, "destination-path", save="", **{"destination-path": "out"} | changes)
 
     def upload(self, connection, content, name="lines.csv"):

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from playwright.sync_api import expect
 
-from feeds.actions.tick import tick
+from feeds.actions.scheduling.tick import tick
 from feeds.models import Connection, Customer
 from tests.onboarding import steps
 from tests.onboarding.steps import field, press, preview

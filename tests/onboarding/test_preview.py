@@ -6,9 +6,10 @@ import threading
 import psutil
 import pytest
 
-from feeds.actions import bounded, samples, sampling
+from feeds.actions import bounded
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.erasure.asking import erase_person
+from feeds.actions.onboarding import samples, sampling
 from tests.support.shop import DAY, SALES, orders
 
 

@@ -10,11 +10,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.progress import progress_of
+from feeds.actions.configuring.saved_partners import save_for_others
+from feeds.actions.onboarding.progress import progress_of
 from feeds.actions.running.work import work, work_on
-from feeds.actions.saved_partners import save_for_others
 from feeds.destinations import DESTINATIONS
-from feeds.models import AccessLink, Connection, Customer, Feed, Source, Upload
+from feeds.models import Connection, Customer, EngineerLink, Feed, Source, Upload
 from feeds.partners import PARTNERS
 from feeds.sources import SOURCES
 from feeds.sources.limits import MAX_UPLOAD_SIZE
@@ -40,7 +40,7 @@ def test_onboarding_resumes_at_each_step_and_says_who_is_waited_for(staff):
     assert (connection.customer.slug, connection.customer.timezone) == ("shop", "Europe/London")
     assert standing(staff, connection) == ("edit_destination", "staff")
     tomorrow = timezone.now() + timedelta(days=1)
-    AccessLink.objects.create(customer=connection.customer, connection=connection, expires_at=tomorrow)
+    EngineerLink.objects.create(customer=connection.customer, connection=connection, expires_at=tomorrow)
     assert standing(staff, connection) == ("edit_destination", "engineer")
 
     draft = staff.send(staff.upload(connection, orders(2)), "offer").request["PATH_INFO"]
@@ -126,8 +126,8 @@ def test_every_setting_of_every_kind_has_a_control(staff):
         # Types are set above the first rows, and a store has a form of its own.
         assert set(kind.model_fields) - set(SettingsForm(kind).fields) <= {"columns", "store"}, kind
     for partner, profile in PARTNERS.items():
-        url = f"/connections/{staff.onboard(partner).pk}/destination/"
-        assert "For example" in words(staff.open(url.replace("destination/", "naming/?feed=a&type=unknown")))
+        url = f"/connections/{staff.onboard(partner).pk}/destination/edit/"
+        assert "For example" in words(staff.open(url.replace("destination/edit/", "naming/?feed=a&type=unknown")))
         for route, kind in profile.routes.items():
             page = staff.open(f"{url}?route={route}").text
             assert all(f'name="route-{name}"' in page for name in set(kind.model_fields) - {"kind"})
@@ -137,7 +137,7 @@ def test_every_setting_of_every_kind_has_a_control(staff):
 
 def test_the_destination_is_tested_and_its_secrets_are_kept_unseen(staff, minio):
     connection = staff.onboard("eram")
-    url, bucket = f"/connections/{connection.pk}/destination/", minio.new_bucket()
+    url, bucket = f"/connections/{connection.pk}/destination/edit/", minio.new_bucket()
     given = {f"destination-{key}": value for key, value in minio.destination(bucket).items()}
     staff.send(url, "naming", save="", **given | {"destination-secret_access_key": "wrong-secret"})
     assert standing(staff, connection) == ("edit_destination", "staff")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from feeds.actions import starting
+from feeds.actions.onboarding import first_steps
 from feeds.actions.running.work import work
 from feeds.models import Run
 from tests.onboarding.staff import words
@@ -24,7 +24,7 @@ def test_orders_in_other_languages_are_mapped_whole(staff, header):
 
 
 def test_where_nothing_suits_the_partners_main_record_type_comes_first(staff):
-    offers = starting.offers(staff.onboard("eram"), {"a": "text", "b": "datetime"})
+    offers = first_steps.offers(staff.onboard("eram"), {"a": "text", "b": "datetime"})
     assert (offers[0].key, offers[0].is_good) == ("type:sales", False)
 
 

@@ -3,12 +3,12 @@ import json
 
 import pytest
 
-from feeds.actions import restore, runs
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.dump import dump_definition
+from feeds.actions.configuring.dump import dump_definition
+from feeds.actions.configuring.saved_partners import save_for_others
+from feeds.actions.deliveries import resending, runs
 from feeds.actions.running.shipping import inspect
 from feeds.actions.running.work import work_on
-from feeds.actions.saved_partners import save_for_others
 from feeds.base.errors import Failure, Refused, Side
 from feeds.definition.sample_schema import propose_schema
 from feeds.destinations.folder import LocalFolder
@@ -81,7 +81,7 @@ def test_reverting_replaces_where_that_is_the_rule(shop, connect):
     shop.write(orders(100))
     shop.export(feed=FEED)
 
-    work_on(restore.revert(COMMAND_LINE, first))
+    work_on(resending.revert(COMMAND_LINE, first))
 
     assert shop.files() == before
 

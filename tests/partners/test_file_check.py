@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 
-from feeds.actions.file_checks import standard_of
+from feeds.actions.onboarding.file_checks import standard_of
 from feeds.models import SavedPartner
 from tests.support.pages import check_page
 

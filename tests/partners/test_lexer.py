@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feeds.actions import restore, runs, stages
-from feeds.actions.access import check_access
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import resending, runs
+from feeds.actions.destinations.connection_tests import try_connection
 from feeds.actions.running.work import work_on
 from feeds.base.errors import Refused
 from feeds.definition.checks import notices
@@ -203,13 +204,13 @@ def test_one_action_reverts_without_reading_the_source(shop, connect, sign_in, d
     assert shop.files()[NAME.format("c")] == shop.files()[NAME.format("a")]
 
 
-def test_a_restore_puts_the_same_name_back(shop, connect):
+def test_a_resend_puts_the_same_name_back(shop, connect):
     shop.write(orders(3))
     connect("lexer", PURCHASE)
     run = [shop.export(feed=FEED) for _ in range(2)][-1]
     (shop.outbox / "out" / NAME.format("b")).unlink()
 
-    work_on(restore.restore(COMMAND_LINE, run.delivery))
+    work_on(resending.resend(COMMAND_LINE, run.delivery))
 
     assert list(shop.files()) == [NAME.format("a"), NAME.format("b")]
 
@@ -315,7 +316,7 @@ def test_the_token_goes_only_encrypted_and_as_a_header_can_hold_it(shop, connect
 
 def test_the_connection_test_starts_no_upload_and_says_so(connect, lexer):
     feed = connect("lexer", PURCHASE, destination=None, route=lexer.route())
-    [check] = check_access(COMMAND_LINE, feed.connection).checks
+    [check] = try_connection(COMMAND_LINE, feed.connection).checks
     assert check.outcome == "unchecked" and "starts an upload" in check.detail and not lexer.api.asked
 
 

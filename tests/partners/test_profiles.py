@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
-from feeds.actions import stages
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.configure import apply_definition
+from feeds.actions.configuring import stages
+from feeds.actions.configuring.configure import apply_definition
 from feeds.actions.lookup import find_connection
 from feeds.definition.checks import notices
 from feeds.definition.file import DefinitionFile

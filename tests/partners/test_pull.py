@@ -10,14 +10,15 @@ import pytest
 import time_machine
 from django.test import Client
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts import raising
-from feeds.actions.deadlines import overdue
-from feeds.actions.hand_over import hand_over
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
+from feeds.actions.onboarding.hand_over import hand_over
 from feeds.actions.pull import finding, keys
 from feeds.actions.running.work import work, work_on
-from feeds.actions.tick import tick
+from feeds.actions.scheduling.deadlines import overdue
+from feeds.actions.scheduling.tick import tick
 from feeds.base.errors import Refused
 from feeds.models import Alert, AuditEntry, Fetch, File, PullKey, Run
 from feeds.partners import PARTNERS

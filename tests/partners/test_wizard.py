@@ -30,7 +30,7 @@ def test_lexers_upload_api_is_chosen_on_the_destination_step(shop, sign_in):
     with lexer_server() as lexer:
         settings = {"route-token": TOKEN, "route-url": lexer.route()["url"], "route-dataset_id": "d1"}
         reply = staff.send(
-            f"/connections/{connection.pk}/destination/?route=upload_api", "route-token", save="", **settings
+            f"/connections/{connection.pk}/destination/edit/?route=upload_api", "route-token", save="", **settings
         )
         connection.refresh_from_db()
         assert connection.declared["route"]["url"] == lexer.route()["url"], words(reply)

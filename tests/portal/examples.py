@@ -4,11 +4,11 @@ import io
 
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
-from feeds.actions.drafts import open_feed
+from feeds.actions.destinations.hosting import save_account
 from feeds.actions.erasure.asking import erase_person
-from feeds.actions.hosting import save_account
+from feeds.actions.onboarding.drafts import open_feed
+from feeds.actions.onboarding.uploads import upload
 from feeds.actions.tokens import add_token
-from feeds.actions.uploads import upload
 from feeds.destinations.accounts import ACCOUNTS
 from feeds.models import Alert, Backfill, Grant, PullKey, SavedPartner, Source
 from portal.accounts.models import User

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from feeds.actions.running.work import work
-from feeds.actions.tick import tick
+from feeds.actions.scheduling.tick import tick
 from feeds.models import Backfill, Run, Source
 from tests.support.shop import DAY, HEADER, Shop, orders
 

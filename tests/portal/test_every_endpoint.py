@@ -35,7 +35,7 @@ FOR_OPERATORS = FOR_VIEWERS | {
         "get_run",
         "list_runs",
         "re_export",
-        "restore",
+        "resend",
         "retry",
         "revert",
     ),

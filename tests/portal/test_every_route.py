@@ -48,7 +48,7 @@ FOR_OPERATORS = FOR_VIEWERS | {
     "re_export",
     "re_export_feed",
     "remove_channel",
-    "restore",
+    "resend",
     "retry",
     "revert",
     "run",

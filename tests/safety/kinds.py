@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
-from feeds.actions.hosting import save_account
+from feeds.actions.destinations.hosting import save_account
 from feeds.destinations.accounts import ACCOUNTS
 from feeds.models import AlertKind
 from tests.support.gcs import key_file

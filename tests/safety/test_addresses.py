@@ -4,14 +4,14 @@ from ipaddress import ip_network
 
 import pytest
 
-from feeds.actions import exploring, sampling
-from feeds.actions.access import check_access
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import send_test
-from feeds.actions.destination import offered_host_key
-from feeds.actions.hosting import host_bucket
+from feeds.actions.destinations.changing import offered_host_key
+from feeds.actions.destinations.connection_tests import try_connection
+from feeds.actions.destinations.hosting import host_bucket
+from feeds.actions.destinations.policies import apply_policy
 from feeds.actions.lookup import find_connection
-from feeds.actions.policies import apply_policy
+from feeds.actions.onboarding import exploring, sampling
 from feeds.base.addresses import AddressRule
 from feeds.base.errors import FeedportError
 from feeds.destinations import DESTINATIONS
@@ -83,7 +83,7 @@ def test_no_client_connects_to_a_name_for_loopback(shop, settings):
             run = shop.export(feed=f"{feed.connection.name}/sales")
             assert run.status == "failed" and REFUSAL in run.fix, (feed, run.message)
             if not feed.connection.name.startswith("from-"):
-                checks = check_access(COMMAND_LINE, feed.connection).checks
+                checks = try_connection(COMMAND_LINE, feed.connection).checks
                 assert all(REFUSAL in one.fix for one in checks if one.outcome == "failed"), checks
 
         for source in Source.objects.exclude(name="orders"):

@@ -5,12 +5,12 @@ from base64 import b64encode
 from django.test import Client
 from django.urls import reverse
 
-from feeds.actions.access_links import create_link
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.raising import raise_alerts
+from feeds.actions.deliveries.runs import export
+from feeds.actions.destinations.engineer_links import create_link
 from feeds.actions.pull.keys import issue_key
 from feeds.actions.running.work import work
-from feeds.actions.runs import export
 from feeds.models import Alert, Channel, Customer, Run
 from tests.portal.examples import ROW_DATA, make_examples
 from tests.portal.test_every_endpoint import endpoints

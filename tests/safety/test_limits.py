@@ -12,10 +12,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from feeds.actions import bounded
-from feeds.actions.access_links import create_link
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts import apprise_process
 from feeds.actions.alerts.choices import add_channel, send_test
+from feeds.actions.destinations.engineer_links import create_link
 from feeds.base.errors import Refused
 from feeds.definition.file import DefinitionFile
 from feeds.partners.naming import Names

@@ -14,15 +14,15 @@ from django.core import mail
 from django.test import Client
 from django.utils import timezone
 
-from feeds.actions.access import check_access
-from feeds.actions.access_links import create_link
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.addressing import address_alerts
 from feeds.actions.alerts.choices import send_test
 from feeds.actions.alerts.raising import raise_alerts
 from feeds.actions.alerts.sending import send_next
 from feeds.actions.audit import MASK
-from feeds.actions.hosting import host_bucket
+from feeds.actions.destinations.connection_tests import try_connection
+from feeds.actions.destinations.engineer_links import create_link
+from feeds.actions.destinations.hosting import host_bucket
 from feeds.actions.lookup import find_connection
 from feeds.actions.upkeep.backup import back_up
 from feeds.base.errors import FeedportError
@@ -64,7 +64,7 @@ def test_no_secret_turns_up_anywhere(shop, sign_in, settings, caplog, capfd):
             before = server.connections
             run = shop.export(feed=f"{connection.name}/sales")
             assert server.connections > before and run.status != "delivered", (connection, run.message)
-            check_access(COMMAND_LINE, connection)
+            try_connection(COMMAND_LINE, connection)
         for account in kinds.add_accounts():
             with pytest.raises(FeedportError) as raised:
                 host_bucket(COMMAND_LINE, find_connection("shop/from-mysql"), account)

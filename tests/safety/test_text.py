@@ -10,9 +10,9 @@ from django.urls import reverse
 
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
-from feeds.actions.policies import papers_for
+from feeds.actions.destinations.policies import papers_for
+from feeds.actions.onboarding.uploads import upload
 from feeds.actions.tokens import add_token
-from feeds.actions.uploads import upload
 from tests.safety.crawling import holding, pages
 from tests.support.gcs import WRITER, key_file
 from tests.support.servers import program

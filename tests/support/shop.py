@@ -5,8 +5,9 @@ import json
 from datetime import date
 from decimal import Decimal
 
-from feeds.actions import configure, runs, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import configure, stages
+from feeds.actions.deliveries import runs
 from feeds.actions.lookup import find_connection, find_customer, find_feed
 from feeds.actions.running.work import work_on
 from feeds.definition.settings import Definition

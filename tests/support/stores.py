@@ -3,8 +3,8 @@
 import hashlib
 import io
 
-from feeds.actions.access import check_access
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.destinations.connection_tests import try_connection
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Outgoing
 from tests.support.shop import orders
@@ -27,7 +27,7 @@ def connect(shop, destination, count=3, reader=None, **feed):
 
 
 def checks_of(shop):
-    return {check.title: check for check in check_access(COMMAND_LINE, shop.connection).checks}
+    return {check.title: check for check in try_connection(COMMAND_LINE, shop.connection).checks}
 
 
 def failed(shop):

@@ -6,12 +6,13 @@ from datetime import date
 import pytest
 from standardwebhooks import Webhook
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts import choices
-from feeds.actions.backfill import backfill
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.backfill import backfill
+from feeds.actions.deliveries.resending import resend
 from feeds.actions.pull.keys import issue_key
-from feeds.actions.restore import restore
 from feeds.models import Alert, AlertKind, AuditEntry, Backfill, Message
 from tests.support.days import delivery_of, go_live, supply
 from tests.support.shop import DAY, HEADER, Shop, parse_lines
@@ -143,13 +144,13 @@ def test_a_day_that_the_partner_does_not_fetch_is_uncollected_until_it_does(shop
     assert "has collected it" in hook.taken[1]["text"]
 
 
-def test_files_that_vanish_are_told_of_until_they_are_restored(shop, clock, hook, channel):
+def test_files_that_vanish_are_told_of_until_they_are_resent(shop, clock, hook, channel):
     go_live(shop, clock, run_at="13:00")
     (shop.outbox / "out/eram/sales/20240612/part_00.json.gz").unlink()
     supply(shop, DAY, 2)
     clock.tick("2024-06-14 14:00")
     clock.wait(3)
-    restore(COMMAND_LINE, delivery_of(shop, date(2024, 6, 12)))
+    resend(COMMAND_LINE, delivery_of(shop, date(2024, 6, 12)))
     clock.wait(3)
     assert subjects(hook) == ["Files gone: 2024-06-12", "Recovered: 2024-06-12"]
 

@@ -3,9 +3,10 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.restore import revert
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.resending import revert
 from feeds.actions.running import generation
 from feeds.models import Alert, Delivery, Run
 from tests.support.days import delivery_of, go_live, supply, utc

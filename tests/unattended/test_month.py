@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
-from feeds.actions.deadlines import Rate, on_time_rates
+from feeds.actions.scheduling.deadlines import Rate, on_time_rates
 from feeds.models import AlertKind, Delivery, Feed, Message, Run
 from tests.support.days import delivery_of, go_live, supply, utc
 from tests.support.shop import Shop, parse_lines

@@ -8,8 +8,9 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feeds.actions import deadlines, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import stages
+from feeds.actions.scheduling import deadlines
 from feeds.base.errors import Invalid
 from feeds.definition.schedule import INSTANT, WEEKDAYS, deadline, latest_start, start_after, start_of_day
 from feeds.definition.settings import Schedule

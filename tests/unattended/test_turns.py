@@ -4,12 +4,13 @@ from datetime import date, timedelta
 
 import pytest
 
-from feeds.actions import chores, heartbeats, runs
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.backfill import backfill
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.backfill import backfill
 from feeds.actions.running import generation
 from feeds.actions.running.lease import claim, ready_runs
 from feeds.actions.running.work import attempt
+from feeds.actions.scheduling import chores, heartbeats
 from feeds.models import Backfill
 from tests.support.days import delivery_of, go_live, supply
 from tests.support.shop import DAY, Shop

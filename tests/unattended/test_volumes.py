@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.deliveries import runs
 from feeds.models import Alert
 from tests.support.days import delivery_of, go_live, supply
 from tests.support.shop import DAY, SALES

@@ -2,7 +2,7 @@
 
 from django.db import connection
 
-from feeds.actions.archived import archived_lines
+from feeds.actions.deliveries.archived import archived_lines
 from feeds.actions.storage import the_archive
 
 

@@ -4,12 +4,12 @@ from io import BytesIO
 
 import pytest
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.backfill import re_export_all
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.backfill import re_export_all
+from feeds.actions.deliveries.resending import resend
 from feeds.actions.erasure import asking
 from feeds.actions.erasure.search import search_some
-from feeds.actions.restore import restore
 from feeds.actions.running.work import work, work_on
 from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
@@ -168,7 +168,7 @@ def test_what_held_them_is_listed_and_purged_and_can_be_corrected(shop, either_s
     assert hashlib.sha256(ANN.encode()).hexdigest() not in everything_held()  # which anyone could look up
     assert File.objects.get(result__run=clean).archive_path
     with pytest.raises(Refused, match="no longer in the archive"):
-        restore(COMMAND_LINE, held.delivery)
+        resend(COMMAND_LINE, held.delivery)
 
     assert re_export_all(COMMAND_LINE, asking.uncorrected(erasure)) == 1
     work()

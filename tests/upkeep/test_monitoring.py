@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from feeds.actions import heartbeats
+from feeds.actions.scheduling import heartbeats
 from feeds.base.logs import JsonLines
 from tests.support.servers import free_port
 from tests.support.shop import Shop, orders

@@ -9,15 +9,16 @@ import time_machine
 from django.apps import apps
 from django.utils import timezone
 
-from feeds.actions import retire, runs
 from feeds.actions.actor import COMMAND_LINE, Actor, Forbidden, Role
-from feeds.actions.hosting import host_bucket, save_account
-from feeds.actions.restore import restore
+from feeds.actions.configuring import retire
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.resending import resend
+from feeds.actions.destinations.hosting import host_bucket, save_account
+from feeds.actions.onboarding.uploads import upload
 from feeds.actions.running.work import work_on
 from feeds.actions.storage import inbox, the_archive
 from feeds.actions.upkeep import retention
 from feeds.actions.upkeep.customers import erase_customer
-from feeds.actions.uploads import upload
 from feeds.base.errors import Refused
 from feeds.destinations.accounts import ACCOUNTS
 from feeds.models import Delivery, File, Run
@@ -84,7 +85,7 @@ def test_a_days_versions_stay_as_long_as_its_latest(shop):
     shop.define()
     first = shop.export()
     with later(80):
-        again = restore(COMMAND_LINE, first.delivery)
+        again = resend(COMMAND_LINE, first.delivery)
         work_on(again)
 
     expire_after(100)

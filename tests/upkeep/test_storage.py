@@ -4,8 +4,8 @@ from io import BytesIO
 import pytest
 
 from feeds.actions.actor import COMMAND_LINE, Actor, Forbidden, Role
+from feeds.actions.onboarding.uploads import upload
 from feeds.actions.storage import inbox, open_archived, the_archive
-from feeds.actions.uploads import upload
 from feeds.base.errors import Failure, Refused
 from tests.support.shop import orders, parse_lines
 

@@ -17,7 +17,9 @@ from tests.support.web import Reply, web_server
 WORKER = ["celery", "--quiet", "-A", "portal", "worker", "-Q", "exports", "-c", "1", "--without-mingle"]
 ASK = """
 from datetime import date
-from feeds.actions import actor, lookup, runs
+from feeds.actions import actor
+from feeds.actions import lookup
+from feeds.actions.deliveries import runs
 with actor.COMMAND_LINE.scope():
     for feed, day in {}:
         runs.export(actor.COMMAND_LINE, lookup.find_feed("shop/eram/" + feed), date.fromisoformat(day))

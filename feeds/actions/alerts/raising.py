@@ -7,8 +7,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from feeds.actions import heartbeats
-from feeds.actions.deadlines import overdue
+from feeds.actions.scheduling import heartbeats
+from feeds.actions.scheduling.deadlines import overdue
 from feeds.base.errors import Side
 from feeds.models import Alert, AlertKind, Delivery, DeliveryStatus, Run, RunStatus, Stage
 from feeds.models.deliveries import OF_CURRENT_FEED

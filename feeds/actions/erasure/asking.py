@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from feeds.actions import samples
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.configure import save_feed
+from feeds.actions.configuring.configure import save_feed
+from feeds.actions.onboarding import samples
 from feeds.base.errors import Refused
 from feeds.definition.settings import FeedSettings
 from feeds.models import Connection, Customer, Delivery, Erasure, Feed

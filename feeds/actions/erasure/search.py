@@ -10,10 +10,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
-from feeds.actions.archived import archived_lines, rejects_of
-from feeds.actions.backfill import re_export_all
+from feeds.actions.deliveries.archived import archived_lines, rejects_of
+from feeds.actions.deliveries.backfill import re_export_all
+from feeds.actions.deliveries.status import lock_feed
 from feeds.actions.erasure.asking import connections_that_forget, uncorrected
-from feeds.actions.status import lock_feed
 from feeds.actions.upkeep import purge
 from feeds.base.errors import Failure
 from feeds.models import Erasure, Result, Run, RunStatus, Trace
@@ -48,7 +48,7 @@ def search_some() -> bool:
 
 
 def search_before_sending(run: Run) -> None:
-    """A retry, release or restore must not send a person whom the search has yet to reach."""
+    """A retry, release or resend must not send a person whom the search has yet to reach."""
     for erasure in Erasure.objects.filter(customer=run.customer_id, finished_at=None):
         _search(erasure, run)
         run.refresh_from_db(fields=["generated_at", "journal"])

@@ -7,8 +7,8 @@ from datetime import date, timedelta
 
 from django.utils import timezone
 
-from feeds.actions import runs
 from feeds.actions.actor import Actor
+from feeds.actions.deliveries import runs
 from feeds.actions.pull.days import days_back, too_early
 from feeds.base.errors import Refused
 from feeds.models import Delivery, Feed, File, Run, RunStatus, Stage

@@ -11,10 +11,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT, Actor, Role
+from feeds.actions.deliveries.runs import EARLIEST_DAY
+from feeds.actions.deliveries.status import lock_feed, refresh_status
 from feeds.actions.pull.finding import LATER, NotServed, find_file
 from feeds.actions.pull.keys import Credentials, Throttle, is_password_of
-from feeds.actions.runs import EARLIEST_DAY
-from feeds.actions.status import lock_feed, refresh_status
 from feeds.actions.storage import open_archived
 from feeds.base.errors import Failure
 from feeds.models import Delivery, DeliveryStatus, Feed, Fetch, File, PullKey

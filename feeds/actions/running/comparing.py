@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 
-from feeds.actions.archived import archived_lines
+from feeds.actions.deliveries.archived import archived_lines
 from feeds.definition.settings import Document
 from feeds.engine.comparison import compare
 from feeds.models import Result, Run

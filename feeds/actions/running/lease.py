@@ -11,9 +11,9 @@ from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
+from feeds.actions.deliveries.status import lock_feed, move, refresh_status
 from feeds.actions.running.pulse import pulsing
 from feeds.actions.running.turns import IN_BACKGROUND, may_start_in_background, take_turn, too_busy_sources
-from feeds.actions.status import lock_feed, move, refresh_status
 from feeds.base.errors import Failure, Side
 from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
 

@@ -6,8 +6,8 @@ from django.db.models import Count, F, Q
 from django.utils import timezone
 
 from feeds.actions.alerts.raising import FAILURES_BEFORE_ALERT, notify
-from feeds.actions.status import move, supersede_earlier_moments
-from feeds.actions.versions import take_over
+from feeds.actions.configuring.versions import take_over
+from feeds.actions.deliveries.status import move, supersede_earlier_moments
 from feeds.base.errors import Failure, SourceNotReady
 from feeds.models import AlertKind, Delivery, Feed, File, Purpose, Run, RunStatus
 
@@ -23,7 +23,7 @@ def record_delivered(run: Run) -> None:
     delivery.delivered_run, delivery.is_partly_replaced, delivery.collected_at = run, False, None
     if not run.is_test:
         delivery.delivered_at = delivery.delivered_at or timezone.now()
-    if run.purpose != Purpose.RESTORE:
+    if run.purpose != Purpose.RESEND:
         # A backfill's oddities are history, and whoever released a run has seen its own.
         is_news = run.purpose != Purpose.BACKFILL and not (run.is_test or run.released_by or delivery.oddity)
         if run.oddity and is_news:
@@ -48,7 +48,7 @@ def record_delivered(run: Run) -> None:
     move(run, RunStatus.DELIVERED, f"{verb} {run.records:,} records in {count} file{'s' * (count != 1)}.")
     if delivery.moment:
         supersede_earlier_moments(delivery)
-        if not run.is_test and run.purpose != Purpose.RESTORE:
+        if not run.is_test and run.purpose != Purpose.RESEND:
             Feed.objects.filter(pk=run.feed_id).update(watermark=run.started_at)
 
 

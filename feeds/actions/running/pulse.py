@@ -10,7 +10,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from feeds.actions.actor import FEEDPORT
-from feeds.actions.heartbeats import note_worker, this_worker
+from feeds.actions.scheduling.heartbeats import note_worker, this_worker
 
 logger = logging.getLogger(__name__)
 

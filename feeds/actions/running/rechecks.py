@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
-from feeds.actions.restore import restore
+from feeds.actions.deliveries.resending import resend
 from feeds.actions.running.lease import (
     RECHECK_AFTER,
 )
@@ -36,7 +36,7 @@ def recheck_one() -> bool:
             logger.warning("%s could not be checked again: %s", delivery, error)
             if isinstance(error, Failure) and error.retry:
                 return True
-        # A run that began meanwhile stood in the way of a restore, and may yet come to nothing.
+        # A run that began meanwhile stood in the way of a resend, and may yet come to nothing.
         checked = Delivery.objects.filter(pk=delivery.pk, recheck_at=later, latest_run=latest_run)
         checked.update(recheck_at=None)
     return True
@@ -53,7 +53,7 @@ def _recheck(delivery: Delivery) -> None:
             return
     run = delivery.delivered_run
     if run and _can_be_overwritten(run) and (changes := inspect(run)):
-        restore(FEEDPORT, delivery).note(f"The destination had changed: {' '.join(changes[:10])}")
+        resend(FEEDPORT, delivery).note(f"The destination had changed: {' '.join(changes[:10])}")
 
 
 def _can_be_overwritten(run: Run) -> bool:

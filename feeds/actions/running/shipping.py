@@ -4,12 +4,12 @@ from functools import partial
 
 from django.utils import timezone
 
-from feeds.actions.access import record_test_run
+from feeds.actions.deliveries.status import refresh_status
+from feeds.actions.destinations.connection_tests import record_test_run
 from feeds.actions.running.announcement import announce
 from feeds.actions.running.judgement import earlier_delivery
 from feeds.actions.running.lease import Lease
 from feeds.actions.running.suffix import settle_suffix
-from feeds.actions.status import refresh_status
 from feeds.actions.storage import host_for, open_archived
 from feeds.base.errors import Failure
 from feeds.base.host import Host

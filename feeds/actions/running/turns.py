@@ -6,8 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
-from feeds.actions.chores import busy_export_chores
-from feeds.actions.heartbeats import worker_slots
+from feeds.actions.scheduling.chores import busy_export_chores
+from feeds.actions.scheduling.heartbeats import worker_slots
 from feeds.models import ChoreTurn, Delivery, Purpose, Run, RunStatus, Source, Version
 from feeds.sources.base import DEFAULT_MAX_RUNS
 

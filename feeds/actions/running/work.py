@@ -8,9 +8,8 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
-from feeds.actions.chores import do_export_chore
+from feeds.actions.deliveries.status import move
 from feeds.actions.erasure.search import search_before_sending
-from feeds.actions.heartbeats import note_worker
 from feeds.actions.running import judgement, lanes, limits, outcomes
 from feeds.actions.running.lease import (
     RECHECK_AFTER,
@@ -25,7 +24,8 @@ from feeds.actions.running.rechecks import recheck_one
 from feeds.actions.running.scratch import sweep_scratch
 from feeds.actions.running.shipping import ship
 from feeds.actions.running.turns import may_start_in_background
-from feeds.actions.status import move
+from feeds.actions.scheduling.chores import do_export_chore
+from feeds.actions.scheduling.heartbeats import note_worker
 from feeds.actions.storage import host_for
 from feeds.actions.wake import wake_workers
 from feeds.base.errors import Failure, Refused, Side

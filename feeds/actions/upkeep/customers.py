@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from django.db import transaction
 from django.utils import timezone
 
-from feeds.actions import samples
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.hosting import is_hosted
-from feeds.actions.policies import withdraw_all
-from feeds.actions.status import lock_feed, move
+from feeds.actions.deliveries.status import lock_feed, move
+from feeds.actions.destinations.hosting import is_hosted
+from feeds.actions.destinations.policies import withdraw_all
+from feeds.actions.onboarding import samples
 from feeds.actions.storage import area, cache_of, host_for, inbox, outboxes
 from feeds.base.errors import FeedportError, Refused
 from feeds.models import Connection, Customer, Feed, Grant, Run, RunStatus

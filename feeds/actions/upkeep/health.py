@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from feeds.actions import heartbeats
+from feeds.actions.scheduling import heartbeats
 from feeds.actions.storage import the_archive
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from feeds.actions import deadlines, heartbeats
 from feeds.actions.running.lease import ready_runs
+from feeds.actions.scheduling import deadlines, heartbeats
 from feeds.actions.upkeep.health import readiness
 from feeds.models import Feed, Run, RunStatus
 from feeds.models.runs import UNFINISHED

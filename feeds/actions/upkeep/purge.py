@@ -41,7 +41,7 @@ def forget_message(run: Run) -> None:
 
 
 def delete_unless_owned(run: Run, paths: Sequence[str]) -> None:
-    """A run that restores or reverts shares the files of the one that made them."""
+    """A run that resends or reverts shares the files of the one that made them."""
     if paths:
         files = File.objects.filter(result__run__feed=run.feed_id, archive_path__in=paths)
         rejects = Result.objects.filter(run__feed=run.feed_id, rejects_path__in=paths)

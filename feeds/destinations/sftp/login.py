@@ -89,7 +89,9 @@ def _pinned(settings: Sftp, host: Host, side: Side) -> paramiko.Transport:
         if shown[-1] == settings.host_key:
             return transport
         transport.close()
-    fix = "Ask the server's owner whether that is right, then confirm it on the access page or set it as `host_key`."
+    fix = (
+        "Ask the server's owner whether that is right, then confirm it on the destination page or set it as `host_key`."
+    )
     if not settings.host_key:
         raise Failure(side, f"The key of {settings.host} is not confirmed yet. It shows {shown[0]}.", fix)
     message = f"The key of {settings.host} is not the confirmed one, so nothing was sent. It now shows {shown[0]}."
@@ -102,7 +104,7 @@ def _authenticate(transport: paramiko.Transport, settings: Sftp, host: Host, sid
         if settings.password:
             transport.auth_password(settings.username, settings.password.get_secret_value())
         else:
-            fix = "Have the customer's public key, from the access page, added to that user. Or give a password."
+            fix = "Have the customer's public key, from the destination page, added to that user. Or give a password."
             if host.keyring.ssh_key:
                 key = paramiko.RSAKey.from_private_key(StringIO(host.keyring.ssh_key()))
                 transport.auth_publickey(settings.username, key)

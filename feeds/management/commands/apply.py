@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.applying import apply_and_report
+from feeds.actions.configuring.applying import apply_and_report
 from feeds.actions.lookup import find_customer
 from feeds.actions.storage import inbox
 from feeds.definition.file import DefinitionFile

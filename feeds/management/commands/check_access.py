@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
-from feeds.actions.access import check_access
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.destinations.connection_tests import try_connection
 from feeds.actions.lookup import find_connection
 from feeds.base.checks import Outcome
 from feeds.management.base import FeedportCommand
@@ -16,7 +16,7 @@ class Command(FeedportCommand):
         parser.add_argument("connection", metavar="CUSTOMER/CONNECTION")
 
     def run(self, options: Namespace) -> int:
-        result = check_access(COMMAND_LINE, find_connection(options.connection))
+        result = try_connection(COMMAND_LINE, find_connection(options.connection))
         for check in result.checks:
             self.say(f"{WORDS[check.outcome]:<12}{check.title}: {check.detail} {check.fix}".rstrip())
         return 1 if result.failures else 0

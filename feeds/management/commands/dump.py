@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.dump import dump_definition
+from feeds.actions.configuring.dump import dump_definition
 from feeds.actions.lookup import find_customer
 from feeds.management.base import FeedportCommand
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.deliveries import runs
 from feeds.actions.lookup import find_feed
 from feeds.actions.running import limits
 from feeds.actions.running.work import work_on

@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring.stages import go_live
 from feeds.actions.lookup import find_connection
-from feeds.actions.stages import go_live
 from feeds.management.base import FeedportCommand
 
 

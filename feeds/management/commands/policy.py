@@ -1,8 +1,8 @@
 from argparse import ArgumentParser, Namespace
 
-from feeds.actions import policies
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.keyring import public_key
+from feeds.actions.destinations import policies
+from feeds.actions.destinations.keyring import public_key
 from feeds.actions.lookup import find_connection
 from feeds.destinations.sftp import Sftp
 from feeds.management.base import FeedportCommand

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from feeds.actions.file_checks import Standard, standard_of
+from feeds.actions.onboarding.file_checks import Standard, standard_of
 from feeds.base import warden
 from feeds.base.errors import Refused
 from feeds.definition.file import read_schema

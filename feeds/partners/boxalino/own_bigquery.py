@@ -54,10 +54,10 @@ class OwnBigQuery(SyncRoute):
             raise Refused("`bigquery_url` goes only with a bucket in an emulator.", "Leave it empty.")
         return bucket
 
-    def check_access(self, destination: Destination | None, host: Host) -> Iterable[Check]:
+    def connection_checks(self, destination: Destination | None, host: Host) -> Iterable[Check]:
         from feeds.partners.boxalino.bigquery import open_warehouse
 
-        yield from super().check_access(destination, host)
+        yield from super().connection_checks(destination, host)
         try:
             bucket = self._own_bucket(destination)
         except Refused as error:

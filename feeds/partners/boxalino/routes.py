@@ -105,7 +105,7 @@ class SyncRoute(BoxalinoRoute):
         with at("documents"):
             self.sync_type([document.type for document in feed.documents])
 
-    def check_access(self, destination: Destination | None, host: Host) -> Iterable[Check]:
+    def connection_checks(self, destination: Destination | None, host: Host) -> Iterable[Check]:
         from feeds.partners.boxalino.probe import try_credentials
 
         yield try_credentials(self, host)

@@ -75,7 +75,7 @@ class UploadApi(LexerRoute):
                 text = "The upload API has no record type for forget requests. Ask Lexer how it wants them."
                 raise Invalid((("documents", position, "type"), text))
 
-    def check_access(self, destination: Destination | None, host: Host) -> Iterator[Check]:
+    def connection_checks(self, destination: Destination | None, host: Host) -> Iterator[Check]:
         detail = "The only call that Lexer documents starts an upload, so the token was not tried."
         yield Check("Lexer's token", Outcome.UNCHECKED, detail, "A test run will show it.")
 

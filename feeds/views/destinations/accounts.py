@@ -6,13 +6,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import hosting
 from feeds.actions.actor import Actor, Right
+from feeds.actions.destinations import hosting
 from feeds.base.errors import Refused
 from feeds.destinations.accounts import ACCOUNTS
 from feeds.models import CloudAccount
-from feeds.views.access import button, page
 from feeds.views.forms import SettingsForm, show_error
+from feeds.views.guards import button, page
 
 SIGN_IN_FIRST = ["project", "region", "location", "access_key_id", "secret_access_key", "service_account_key"]
 
@@ -20,7 +20,7 @@ SIGN_IN_FIRST = ["project", "region", "location", "access_key_id", "secret_acces
 @page(Right.ADMINISTER)
 def accounts(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {"accounts": CloudAccount.objects.all(), "kinds": {kind: ACCOUNTS[kind].title for kind in ACCOUNTS}}
-    return render(request, "access/accounts.html", context)
+    return render(request, "destinations/accounts.html", context)
 
 
 @page(Right.ADMINISTER)
@@ -49,7 +49,7 @@ def edit_account(request: HttpRequest, actor: Actor, cloud_account: CloudAccount
         "naming": naming,
         "cancel": reverse("cloud_accounts"),
     }
-    return render(request, "access/account.html", context)
+    return render(request, "destinations/account.html", context)
 
 
 class AccountNameForm(forms.Form):

@@ -11,13 +11,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django_scopes import scope, scopes_disabled
 
-from feeds.actions import access_links
-from feeds.actions.destination import with_destination
-from feeds.actions.policies import papers_for
+from feeds.actions.destinations import engineer_links
+from feeds.actions.destinations.changing import with_destination
+from feeds.actions.destinations.policies import papers_for
 from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
-from feeds.models import AccessLink
+from feeds.models import EngineerLink
 from feeds.views.destinations.setup import identity_of
 from feeds.views.forms import SettingsForm, show_error
 
@@ -29,22 +29,22 @@ SELDOM_NEEDED = ("endpoint_url", "encryption", "kms_key", "expected_owner", "acl
 @sensitive_post_parameters()
 def enter_destination(request: HttpRequest, token: str) -> HttpResponse:
     with scopes_disabled():
-        link = access_links.find_link(token)
+        link = engineer_links.find_link(token)
     if link:
         with scope(customer=link.customer_id), suppress(Refused):  # if it went live with another destination
             return _form_page(request, link)
-    return render(request, "access/link_gone.html", status=404)
+    return render(request, "destinations/link_gone.html", status=404)
 
 
-def _form_page(request: HttpRequest, link: AccessLink) -> HttpResponse:
+def _form_page(request: HttpRequest, link: EngineerLink) -> HttpResponse:
     connection, declaration = link.connection, DESTINATIONS[link.kind]
     data = request.POST if request.method == "POST" else None
-    form = SettingsForm(declaration, data, fixed=access_links.fixed_settings(link))
+    form = SettingsForm(declaration, data, fixed=engineer_links.fixed_settings(link))
     context: Json = {"link": link, "connection": connection, "customer": link.customer, "kind": declaration.title}
     if form.is_valid():
         try:
-            context["checks"] = checks = access_links.enter_destination(link, form.settings)
-            context["is_saved"] = access_links.is_usable(checks)
+            context["checks"] = checks = engineer_links.enter_destination(link, form.settings)
+            context["is_saved"] = engineer_links.is_usable(checks)
         except FeedportError as error:
             show_error(form, error)
         with suppress(Refused):  # a reader that does not suit this kind of bucket is for staff to mend
@@ -52,13 +52,13 @@ def _form_page(request: HttpRequest, link: AccessLink) -> HttpResponse:
             context["papers"] = [paper for paper in papers if paper.is_for_reader or not context.get("is_saved")]
     if context.get("is_saved"):
         whole = {"HX-Retarget": "#main", "HX-Reselect": "#main"}
-        return HttpResponse(render_to_string("access/link_done.html", context, request), headers=whole)
+        return HttpResponse(render_to_string("destinations/link_done.html", context, request), headers=whole)
     if connection.has_gone_live:
         assert connection.settings.destination
         context["facts"] = connection.settings.destination.facts()
     else:
-        context |= identity_of(access_links.engineer_of(link), link.customer, link.kind)
-    return render(request, "access/link.html", context | {"form": form, "seldom_needed": SELDOM_NEEDED})
+        context |= identity_of(engineer_links.engineer_of(link), link.customer, link.kind)
+    return render(request, "destinations/link.html", context | {"form": form, "seldom_needed": SELDOM_NEEDED})
 
 
 urlpatterns = [path("enter/<str:token>/", enter_destination, name="enter_destination")]

@@ -6,15 +6,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from feeds.actions import policies
-from feeds.actions.access import check_access
 from feeds.actions.actor import Actor, Right
-from feeds.actions.hand_over import hand_over
+from feeds.actions.destinations import policies
+from feeds.actions.destinations.connection_tests import try_connection
+from feeds.actions.onboarding.hand_over import hand_over
 from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.destinations.base import Bucket
 from feeds.models import Connection, Grant
-from feeds.views.access import back, button, page
+from feeds.views.guards import back, button, page
 
 
 @page(Right.CONFIGURE)
@@ -31,7 +31,7 @@ def policy_page(request: HttpRequest, actor: Actor, connection: Connection) -> H
         context["papers"] = policies.papers(actor, connection)
     except Refused as error:
         context["problem"] = error
-    return render(request, "access/policy.html", context)
+    return render(request, "destinations/policy.html", context)
 
 
 @page(Right.CONFIGURE)
@@ -41,13 +41,13 @@ def difference(request: HttpRequest, actor: Actor, connection: Connection) -> Ht
         context["proposal"] = policies.propose(actor, connection)
     except FeedportError as error:
         context["problem"] = error
-    return render(request, "access/difference.html", context)
+    return render(request, "destinations/difference.html", context)
 
 
 @button(Right.CONFIGURE)
 def apply_policy(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
     policies.apply_policy(actor, connection, request.POST.get("seen", ""))
-    check_access(actor, connection)
+    try_connection(actor, connection)
     return back(request, "The policy is applied, and the connection was tested again.")
 
 
@@ -69,7 +69,7 @@ def hand_over_page(request: HttpRequest, actor: Actor, connection: Connection) -
         "contact": contact,
         "mail": f"mailto:{contact}?subject={quote(sheet.title)}",
     }
-    return render(request, "access/hand_over.html", context)
+    return render(request, "destinations/hand_over.html", context)
 
 
 urlpatterns = [

@@ -1,4 +1,4 @@
-"""A connection's access page, and its pieces, which other pages load too."""
+"""A connection's destination page, and its pieces, which other pages load too."""
 
 from django.conf import settings as site
 from django.contrib import messages
@@ -6,33 +6,33 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import access, access_links, destination, hosting
 from feeds.actions.actor import Actor, Right
-from feeds.actions.keyring import public_key
-from feeds.actions.restore import restore
+from feeds.actions.deliveries.resending import resend
+from feeds.actions.destinations import changing, connection_tests, engineer_links, hosting
+from feeds.actions.destinations.keyring import public_key
 from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Bucket
 from feeds.destinations.s3.papers import trust_policy
-from feeds.models import AccessLink, CloudAccount, Connection, Customer, Delivery
-from feeds.views.access import back, button, page
+from feeds.models import CloudAccount, Connection, Customer, Delivery, EngineerLink
+from feeds.views.guards import back, button, page
 
 
 @page(Right.CONFIGURE)
-def access_page(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    return render(request, "access/access.html", _cards(actor, connection))
+def destination_page(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    return render(request, "destinations/destination.html", _cards(actor, connection))
 
 
 @page(Right.CONFIGURE)
-def access_cards(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    return render(request, "access/cards.html", _cards(actor, connection))
+def destination_cards(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
+    return render(request, "destinations/cards.html", _cards(actor, connection))
 
 
 def _cards(actor: Actor, connection: Connection) -> Json:
     settings = connection.settings
     place = settings.destination
-    kinds = [kind for kind in access_links.KINDS if not connection.has_gone_live or (place and kind == place.kind)]
+    kinds = [kind for kind in engineer_links.KINDS if not connection.has_gone_live or (place and kind == place.kind)]
     is_hosted = hosting.is_hosted(connection)
     needs_identity = place and (getattr(place, "role_arn", None) or (place.kind == "sftp" and not place.secrets()))
     return {
@@ -41,10 +41,10 @@ def _cards(actor: Actor, connection: Connection) -> Json:
         "settings": settings,
         "destination": place,
         "is_bucket": isinstance(place, Bucket),
-        "result": access.evidence(connection),
+        "result": connection_tests.evidence(connection),
         "is_hosted": is_hosted,
         "accounts": [] if is_hosted else hosting.hosting_accounts(),
-        "link": AccessLink.objects.filter(connection=connection).first(),
+        "link": EngineerLink.objects.filter(connection=connection).first(),
         "link_kinds": {kind: DESTINATIONS[kind].title for kind in kinds},
         **(identity_of(actor, connection.customer, place.kind) if place and needs_identity else {}),
     }
@@ -66,12 +66,12 @@ def identity_of(actor: Actor, customer: Customer, kind: str) -> Json:
 
 @page(Right.CONFIGURE)
 def identity(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
-    return render(request, "access/identity_card.html", identity_of(actor, customer, request.GET.get("kind", "")))
+    return render(request, "destinations/identity_card.html", identity_of(actor, customer, request.GET.get("kind", "")))
 
 
 @button(Right.CONFIGURE)
 def test_connection(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    access.check_access(actor, connection)
+    connection_tests.try_connection(actor, connection)
     return back(request)  # the whole page, since its checklist may have changed too
 
 
@@ -79,15 +79,15 @@ def test_connection(request: HttpRequest, actor: Actor, connection: Connection) 
 def host_key(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
     context: Json = {"connection": connection, "destination": connection.settings.destination}
     try:
-        context["offered"] = destination.offered_host_key(actor, connection)
+        context["offered"] = changing.offered_host_key(actor, connection)
     except FeedportError as error:
         context["problem"] = error
-    return render(request, "access/host_key.html", context)
+    return render(request, "destinations/host_key.html", context)
 
 
 @button(Right.CONFIGURE)
 def confirm_host_key(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    destination.confirm_host_key(actor, connection, request.POST.get("fingerprint", ""))
+    changing.confirm_host_key(actor, connection, request.POST.get("fingerprint", ""))
     return back(request, "The host key is pinned.")
 
 
@@ -96,7 +96,7 @@ def host_bucket(request: HttpRequest, actor: Actor, connection: Connection) -> H
     if not (account := CloudAccount.objects.filter(name=request.POST.get("account", "")).first()):
         raise Refused("Choose a cloud account.")
     bucket = hosting.host_bucket(actor, connection, account)
-    access.check_access(actor, connection)
+    connection_tests.try_connection(actor, connection)
     if not connection.settings.reader:
         messages.warning(
             request, "Nobody but Feedport can read it yet. Enter the partner's reader and apply the policy."
@@ -106,38 +106,40 @@ def host_bucket(request: HttpRequest, actor: Actor, connection: Connection) -> H
 
 @button(Right.CONFIGURE)
 def create_link(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    token = access_links.create_link(actor, connection, request.POST.get("kind", ""))
+    token = engineer_links.create_link(actor, connection, request.POST.get("kind", ""))
     context = {
         "connection": connection,
         "customer": connection.customer,
         "address": site.SITE_URL + reverse("enter_destination", args=[token]),
-        "link": connection.access_link,
+        "link": connection.engineer_link,
     }
     return render(
-        request, "access/link_made.html" if "HX-Request" in request.headers else "access/link_page.html", context
+        request,
+        "destinations/link_made.html" if "HX-Request" in request.headers else "destinations/link_page.html",
+        context,
     )
 
 
 @button(Right.CONFIGURE)
 def revoke_link(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    access_links.revoke_link(actor, connection)
+    engineer_links.revoke_link(actor, connection)
     return back(request, "The link no longer works.")
 
 
 @button(Right.EXPORT)
-def restore_delivery(request: HttpRequest, actor: Actor, delivery: Delivery) -> HttpResponse:
-    return redirect("run", restore(actor, delivery).pk)
+def resend_delivery(request: HttpRequest, actor: Actor, delivery: Delivery) -> HttpResponse:
+    return redirect("run", resend(actor, delivery).pk)
 
 
 urlpatterns = [
-    path("connections/<int:connection>/access/", access_page, name="connection_access"),
-    path("connections/<int:connection>/access/cards/", access_cards, name="access_cards"),
-    path("connections/<int:connection>/access/test/", test_connection, name="check_access"),
-    path("connections/<int:connection>/access/host-key/", host_key, name="host_key"),
-    path("connections/<int:connection>/access/host-key/confirm/", confirm_host_key, name="confirm_host_key"),
-    path("connections/<int:connection>/access/host-bucket/", host_bucket, name="host_bucket"),
-    path("connections/<int:connection>/access/link/", create_link, name="create_link"),
-    path("connections/<int:connection>/access/link/revoke/", revoke_link, name="revoke_link"),
+    path("connections/<int:connection>/destination/", destination_page, name="destination"),
+    path("connections/<int:connection>/destination/cards/", destination_cards, name="destination_cards"),
+    path("connections/<int:connection>/destination/test/", test_connection, name="test_connection"),
+    path("connections/<int:connection>/destination/host-key/", host_key, name="host_key"),
+    path("connections/<int:connection>/destination/host-key/confirm/", confirm_host_key, name="confirm_host_key"),
+    path("connections/<int:connection>/destination/host-bucket/", host_bucket, name="host_bucket"),
+    path("connections/<int:connection>/destination/link/", create_link, name="create_link"),
+    path("connections/<int:connection>/destination/link/revoke/", revoke_link, name="revoke_link"),
     path("customers/<int:customer>/identity/", identity, name="identity"),
-    path("deliveries/<int:delivery>/restore/", restore_delivery, name="restore"),
+    path("deliveries/<int:delivery>/resend/", resend_delivery, name="resend"),
 ]

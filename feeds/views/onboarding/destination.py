@@ -7,17 +7,18 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from feeds.actions import access, configure
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.configuring import configure
+from feeds.actions.destinations import connection_tests
+from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Invalid, Refused, at
 from feeds.definition.settings import ConnectionSettings
 from feeds.destinations import DESTINATIONS
 from feeds.models import Connection
 from feeds.partners.naming import Names
 from feeds.partners.route import Occasion
-from feeds.views.access import page
 from feeds.views.forms import SettingsForm, show_error
+from feeds.views.guards import page
 from feeds.views.onboarding.kinds import KindForm
 from feeds.views.onboarding.steps import frame, next_page, say_saved
 
@@ -47,7 +48,7 @@ def edit_destination(request: HttpRequest, actor: Actor, connection: Connection)
         else:
             say_saved(request, connection.customer)
             connection.refresh_from_db()
-            access.check_access(actor, connection)
+            connection_tests.try_connection(actor, connection)
             return redirect("edit_destination", connection.pk)
     context = {
         "route": route,
@@ -83,6 +84,6 @@ def naming_example(request: HttpRequest, actor: Actor, connection: Connection) -
 
 
 urlpatterns = [
-    path("connections/<int:connection>/destination/", edit_destination, name="edit_destination"),
+    path("connections/<int:connection>/destination/edit/", edit_destination, name="edit_destination"),
     path("connections/<int:connection>/naming/", naming_example, name="naming_example"),
 ]

@@ -8,13 +8,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import drafts, starting
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.onboarding import drafts, first_steps
+from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Invalid, Refused
 from feeds.models import Draft, Source
-from feeds.views.access import button, page
 from feeds.views.forms import show_error
+from feeds.views.guards import button, page
 from feeds.views.onboarding.fields import NameField, SchemaField
 from feeds.views.onboarding.steps import frame, say_saved
 
@@ -54,7 +54,7 @@ def add_document(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespon
     if form.is_valid():
         given = form.cleaned_data
         try:
-            starting.add_document(actor, draft, given["type"], given["source"], given.get("schema"))
+            first_steps.add_document(actor, draft, given["type"], given["source"], given.get("schema"))
             return to_document(draft, given["type"])
         except Refused as error:
             show_error(form, error)
@@ -78,7 +78,7 @@ def change_schema(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespo
         raise Refused(str(form.errors["schema"][0]))
     with drafts.editing(actor, draft) as sketch:
         document = sketch.document(request.GET.get("document"))
-        starting.use_schema(draft.connection, sketch, document, None if is_back else form.cleaned_data["schema"])
+        first_steps.use_schema(draft.connection, sketch, document, None if is_back else form.cleaned_data["schema"])
     return to_document(draft, document.type)
 
 

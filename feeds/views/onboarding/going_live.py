@@ -9,13 +9,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
+from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.definition.checks import notices
 from feeds.models import Connection, Feed, Run, RunStatus
-from feeds.views.access import back, button, page
+from feeds.views.guards import back, button, page
 from feeds.views.onboarding.steps import frame
 
 

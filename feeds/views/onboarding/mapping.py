@@ -10,14 +10,14 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 from django_htmx.http import HttpResponseClientRefresh
 
-from feeds.actions import drafts, sampling, starting
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.onboarding import drafts, first_steps, sampling
+from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.definition.drafting import outline
 from feeds.definition.drafting.sketch import DocumentSketch
 from feeds.models import Connection, Draft, Feed
-from feeds.views.access import button, page
+from feeds.views.guards import button, page
 from feeds.views.onboarding import edits
 from feeds.views.onboarding.editor import CHANGED, DAY_TAKES, Editor
 from feeds.views.onboarding.steps import frame
@@ -123,7 +123,7 @@ def change_rows(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespons
         _read_rows(editor, document, data)
         if source != document.source:
             document.source, document.columns = source, columns
-            starting.suggest(draft.connection, sketch, document)
+            first_steps.suggest(draft.connection, sketch, document)
     return HttpResponse(status=204, headers=CHANGED) if editor.controls == before else editor.render(request, "editor")
 
 

@@ -6,15 +6,15 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import path
 from django_htmx.http import HttpResponseClientRefresh
 
-from feeds.actions import drafts, sampling
 from feeds.actions.actor import Actor, Right
+from feeds.actions.onboarding import drafts, sampling
 from feeds.base.errors import Refused
 from feeds.definition.drafting.conditions import Condition
 from feeds.definition.drafting.preview import Preview
 from feeds.definition.drafting.sketch import DocumentSketch
 from feeds.engine.report import Finding
 from feeds.models import Draft
-from feeds.views.access import button, page
+from feeds.views.guards import button, page
 from feeds.views.onboarding import records
 from feeds.views.onboarding.editor import Editor
 

@@ -7,15 +7,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from feeds.actions import configure, drafts, starting
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.configuring import configure
+from feeds.actions.onboarding import drafts, first_steps
+from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.settings import FeedSettings, Serving
 from feeds.models import Connection, Draft, Feed
-from feeds.views.access import page
 from feeds.views.forms import SettingsForm, show_error
+from feeds.views.guards import page
 from feeds.views.onboarding.steps import frame, say_saved
 
 WINDOWS = {"day": "One day's rows", "all": "All rows, each time", "changes": "What has changed since the last run"}
@@ -54,7 +55,7 @@ def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpRespons
         if settings.get("window", "day") != feed.window:  # the mapping must say what places a row in it
             configure.refuse_other_window(feed, settings.get("window", "day"))
             draft = drafts.open_feed(actor, feed)
-            starting.change_settings(actor, draft, settings)
+            first_steps.change_settings(actor, draft, settings)
             return redirect("draft", draft.pk)
         declared = settings | {"documents": feed.declared["documents"]}
         configure.save_feed(actor, feed.connection, feed.name, FeedSettings.parse(declared))
@@ -71,7 +72,7 @@ def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpRespons
 @page(Right.CONFIGURE)
 def draft_schedule(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     def save(settings: Json) -> HttpResponse:
-        starting.change_settings(actor, draft, settings)
+        first_steps.change_settings(actor, draft, settings)
         return redirect("draft", draft.pk)
 
     return _settings_page(request, draft.connection, draft.name, draft.sketch.declared(), save)

@@ -6,15 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path, reverse
 
-from feeds.actions import configure, samples, starting, uploads
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.configuring import configure
+from feeds.actions.onboarding import first_steps, samples, uploads
+from feeds.actions.onboarding.progress import Step
 from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
 from feeds.models import Connection, Customer, Feed, Source, Upload
 from feeds.sources import SOURCES
-from feeds.views.access import back, button, page
 from feeds.views.forms import show_error
+from feeds.views.guards import back, button, page
 from feeds.views.onboarding.source_form import STORES, NameForm, SourceForm
 from feeds.views.onboarding.steps import frame, say_saved
 
@@ -62,7 +63,7 @@ def new_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpRe
     kind, naming = SourceForm(request, None), NameForm(customer, request.POST or None)
     if "path" in request.GET and "path" in kind.form.fields:
         kind.form.initial["path"] = request.GET["path"]
-        naming.initial["name"] = starting.free_source_name(customer, PurePosixPath(request.GET["path"]).name)
+        naming.initial["name"] = first_steps.free_source_name(customer, PurePosixPath(request.GET["path"]).name)
     if all([naming.is_valid(), kind.is_valid()]):
         try:
             source = configure.save_source(actor, customer, naming.cleaned_data["name"], kind.form.settings)
@@ -79,8 +80,8 @@ def upload_source(request: HttpRequest, actor: Actor, customer: Customer) -> Htt
     if not (files := request.FILES.getlist("files")):
         raise Refused("Choose a file.")
     first = files[0].name or ""
-    name = starting.free_source_name(customer, first)
-    stored = starting.upload_files(actor, customer, name, files)
+    name = first_steps.free_source_name(customer, first)
+    stored = first_steps.upload_files(actor, customer, name, files)
     if first.lower().endswith(SQLITE_ENDINGS):
         query = request.GET.dict() | {"source": "sqlite", "path": stored[0]}
         return redirect(reverse("new_source", args=[customer.pk], query=query))
@@ -102,7 +103,7 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
         except Refused as error:
             show_error(kind.form, error)
     context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": _live_readers(source)}
-    if (folder := starting.upload_folder(source)) is not None:
+    if (folder := first_steps.upload_folder(source)) is not None:
         files = Upload.objects.filter(customer=customer, name__startswith=folder).order_by("-uploaded_at")
         context |= {"inbox": f"{inbox(customer)}/{folder}", "uploads": files[:SHOWN_UPLOADS]}
     return render(request, "onboarding/source.html", source_frame(customer, connection) | context)
@@ -120,10 +121,10 @@ def _live_readers(source: Source) -> list[str]:
 
 @button(Right.CONFIGURE)
 def upload_more(request: HttpRequest, actor: Actor, source: Source) -> HttpResponse:
-    folder, files = starting.upload_folder(source), request.FILES.getlist("files")
+    folder, files = first_steps.upload_folder(source), request.FILES.getlist("files")
     if folder is None or not files:
         raise Refused("Choose a file." if not files else "This source reads no folder of the inbox.")
-    names = starting.upload_files(actor, source.customer, folder, files)
+    names = first_steps.upload_files(actor, source.customer, folder, files)
     return back(request, f"Uploaded {', '.join(names)}. The source reads {source.declared['path']}.")
 
 

@@ -10,15 +10,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from feeds.actions import starting
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step
+from feeds.actions.onboarding import first_steps
+from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.models import Customer, SavedPartner
 from feeds.partners import PARTNERS
-from feeds.views.access import page
 from feeds.views.forms import show_error
+from feeds.views.guards import page
 from feeds.views.onboarding.fields import NameField
 from feeds.views.onboarding.steps import frame
 
@@ -78,9 +78,9 @@ def onboard(request: HttpRequest, actor: Actor) -> HttpResponse:
         given = form.cleaned_data
         try:
             with transaction.atomic():
-                customer = given["customer"] or starting.add_customer(actor, given["name"], given["timezone"])
+                customer = given["customer"] or first_steps.add_customer(actor, given["name"], given["timezone"])
                 name = given["connection"] or given["partner"].removeprefix(SAVED)
-                connection = starting.add_connection(actor, customer, name, form.settings[given["partner"]])
+                connection = first_steps.add_connection(actor, customer, name, form.settings[given["partner"]])
             return redirect("onboard_resume", connection.pk)
         except Refused as error:
             show_error(form, error)

@@ -9,9 +9,9 @@ from django.shortcuts import redirect
 from django.urls import path, reverse
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.progress import Step, progress_of
+from feeds.actions.onboarding.progress import Step, progress_of
 from feeds.models import Connection, Customer, Feed
-from feeds.views.access import page
+from feeds.views.guards import page
 
 PAGES = {
     Step.PARTNER: "connection",

@@ -8,15 +8,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from feeds.actions import sampling, starting
 from feeds.actions.actor import Actor, Right
+from feeds.actions.onboarding import first_steps, sampling
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.drafting.meanings import meaning_of
 from feeds.definition.drafting.suggestions import TIMES, column_for, schema_of_columns
 from feeds.models import Connection, Source
 from feeds.sources.base import Source as Declared
-from feeds.views.access import back, button, page
+from feeds.views.guards import back, button, page
 from feeds.views.onboarding.fields import NameField, SchemaField
 from feeds.views.onboarding.sources import connection_of
 from feeds.views.onboarding.steps import say_saved
@@ -60,13 +60,13 @@ class SurveyForm(forms.Form):
 
     def _add_feed_fields(self, connection: Connection) -> None:
         types, profile = self._survey["types"], connection.profile
-        self.offers = starting.offers(connection, types)
+        self.offers = first_steps.offers(connection, types)
         if profile.takes_own_types:
             self.offers += [
-                starting.Offer(
+                first_steps.Offer(
                     AS_IT_IS, "The rows as they are", "One record for each row, with a field for each column.", False
                 ),
-                starting.Offer(
+                first_steps.Offer(
                     SENT_SCHEMA, "A schema that the partner sent", "Choose its JSON Schema file below.", False
                 ),
             ]
@@ -128,7 +128,7 @@ class SurveyForm(forms.Form):
         """To the source's settings. Text needs no mention, unless it overrules something."""
         proposed = self._survey["types"]
         stated = {name: kind for name, kind in self.types.items() if (kind, proposed[name]) != ("text", "text")}
-        columns = starting.with_types(self._source.declared.get("columns", {}), stated)
+        columns = first_steps.with_types(self._source.declared.get("columns", {}), stated)
         return {**self._survey["settings"], **self.answers, "columns": columns}
 
 
@@ -154,15 +154,17 @@ def confirm_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRe
     if not form.is_valid():
         raise Refused("\n".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
     if form.other_layout:
-        starting.change_source(actor, source, form.other_layout)
+        first_steps.change_source(actor, source, form.other_layout)
         return back(request, "That gives other columns. Check their types.")
-    source, given = starting.change_source(actor, source, form.changes), form.cleaned_data
+    source, given = first_steps.change_source(actor, source, form.changes), form.cleaned_data
     if not connection:
         say_saved(request, source.customer)
         return back(request)
     schema = {AS_IT_IS: schema_of_columns(form.types), SENT_SCHEMA: given.get("schema")}.get(given["offer"])
-    offer = given["offer"] if schema is None else starting.TYPE + given["record_type"]
-    draft = starting.start_feed(actor, connection, source, offer, given.get("day_column"), schema, form.chosen_columns)
+    offer = given["offer"] if schema is None else first_steps.TYPE + given["record_type"]
+    draft = first_steps.start_feed(
+        actor, connection, source, offer, given.get("day_column"), schema, form.chosen_columns
+    )
     return redirect("draft", draft.pk)
 
 

@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
 from feeds.actions.lookup import find_connection, find_feed
 from feeds.actions.running.lease import claim
 from feeds.actions.running.work import attempt, work_on

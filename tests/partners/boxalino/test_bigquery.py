@@ -6,7 +6,7 @@ import httpx
 import pytest
 from gcp_storage_emulator.server import create_server
 
-from feeds.actions import stages
+from feeds.actions.configuring import stages
 from feeds.base.errors import Invalid
 from feeds.partners.boxalino.schemas import bigquery_fields
 from tests.partners.boxalino.store import models

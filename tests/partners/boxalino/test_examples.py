@@ -7,8 +7,8 @@ import sqlite3
 from contextlib import closing
 from decimal import Decimal
 
-from feeds.actions import configure, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import configure, stages
 from feeds.actions.lookup import find_connection
 from feeds.definition.file import DefinitionFile
 from tests.support.servers import shared

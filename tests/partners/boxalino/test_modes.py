@@ -4,10 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from feeds.actions import runs, stages
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.configuring import stages
+from feeds.actions.deliveries import runs
 from feeds.actions.running.work import work_on
-from feeds.actions.tick import tick
+from feeds.actions.scheduling.tick import tick
 from feeds.base.errors import Invalid
 from tests.partners.boxalino.store import COMPANIONS, PRODUCT, delta, full, models
 from tests.support.shop import parse_lines

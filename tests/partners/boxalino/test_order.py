@@ -2,9 +2,9 @@
 
 import pytest
 
-from feeds.actions import runs
 from feeds.actions.actor import COMMAND_LINE, Actor, Role
-from feeds.actions.restore import restore
+from feeds.actions.deliveries import runs
+from feeds.actions.deliveries.resending import resend
 from feeds.actions.running.lease import claim, reclaim_lost_runs
 from feeds.actions.running.outcomes import MAX_FAILED_ATTEMPTS
 from feeds.actions.running.work import attempt, work_on
@@ -198,12 +198,12 @@ def test_a_held_full_is_not_released_over_a_newer_delta(live, boxalino):
     assert held.status == "superseded" and models(boxalino.syncs[-1]) == list("ABCD")
 
 
-def test_an_old_export_is_not_restored_over_a_newer_one(live, boxalino):
+def test_an_old_export_is_not_resent_over_a_newer_one(live, boxalino):
     old = live.run("full")
     live.change("B")
     live.run("delta")
     boxalino.calls.clear()
 
-    work_on(run := restore(COMMAND_LINE, old.delivery))
+    work_on(run := resend(COMMAND_LINE, old.delivery))
 
     assert run.status == "superseded" and boxalino.calls == []

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from feeds.actions import drafts, starting
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.onboarding import drafts, first_steps
 from feeds.definition.settings import FeedSettings
 from feeds.models import Connection, Source
 from feeds.partners.boxalino import PARTNER
@@ -127,7 +127,7 @@ def test_the_wizard_saves_a_starters_mapping_whole(store, name, starter):
     sources = {"sheet": {"kind": "files", "path": "sheet.csv"}}
     store.apply({"customer": "shop", "timezone": "UTC", "sources": sources, "connections": {"boxalino": connection}})
 
-    draft = starting.start_feed(COMMAND_LINE, store.connection, Source.objects.get(), f"starter:{starter}", None)
+    draft = first_steps.start_feed(COMMAND_LINE, store.connection, Source.objects.get(), f"starter:{starter}", None)
     feed = drafts.save(COMMAND_LINE, draft)
 
     start = PARTNER.starters[starter].start("sheet", sheet(name).splitlines()[0].split(","))

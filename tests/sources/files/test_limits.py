@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from feeds.actions import uploads
 from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.onboarding import uploads
 from feeds.base.errors import Failure, Refused
 from feeds.sources import limits
 from tests.support.files import parquet, xlsx, zipped

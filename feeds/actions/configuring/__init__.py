@@ -1,0 +1,1 @@
+"""A customer's settings: saving, freezing, going live and retiring."""

@@ -1,0 +1,1 @@
+"""Asking for runs and steering them. `running` then does the work."""

@@ -1,0 +1,1 @@
+"""What the clock sets going. `tick.py` is the way in."""
