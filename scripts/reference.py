@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 from feeds.base.settings import Settings
 from feeds.definition.settings import ConnectionDefinition, Definition, Document, FeedSettings
 from feeds.destinations import DESTINATIONS
+from feeds.engine.helpers import Helper
 from feeds.engine.mapping import Node
-from feeds.engine.steps import Step
 from feeds.partners import PARTNERS
 from feeds.sources import SOURCES
 from portal import environment
@@ -34,7 +34,7 @@ def _sections() -> Iterator[str]:
         "A feed": FeedSettings,
         "A document": Document,
         "A node of a mapping": Node,
-        "A step of `then`": Step,
+        "A helper under `then`": Helper,
     }
     for title, declaration in parts.items():
         yield from _table(title, declaration)

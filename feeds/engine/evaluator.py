@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
 from feeds.engine.expressions import Expression, parse_expression
+from feeds.engine.helper_work import HelperWork
 from feeds.engine.json_text import quote
 from feeds.engine.mapping import Term
 from feeds.engine.rows import Fault, Faults, Mask, Positions, column_key, filled, is_true
-from feeds.engine.step_work import StepWork
 from feeds.engine.values import as_text, convert, lost_values, natural_type
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def label(term: Term) -> str:
 
 def columns_of(term: Term) -> tuple[str, ...]:
     own = parse_expression(term.sql).columns if term.sql else (term.column,) if term.column else ()
-    joined = (name for step in term.then for name in step.join or [])
+    joined = (name for helper in term.then for name in helper.join or [])
     return tuple({column_key(name): name for name in (*own, *joined)}.values())
 
 
@@ -70,7 +70,7 @@ class Evaluator:
             result = Evaluated(column(term.column))
         else:
             result = self._worked_out(term, column, len(rows if among is None else among))
-        values, faults = StepWork(label(term), self.zone, column, self._sha256).run(term.then, result.values)
+        values, faults = HelperWork(label(term), self.zone, column, self._sha256).run(term.then, result.values)
         return Evaluated(values, result.faults + faults)
 
     def _sha256(self, text: pa.Array) -> pa.Array:

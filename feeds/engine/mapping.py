@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from feeds.base.settings import Settings
-from feeds.engine.steps import MAX_STEPS, Step
+from feeds.engine.helpers import MAX_HELPERS, Helper
 
 Take = Literal["first", "last", "min", "max", "sum", "count"]
 Constant = StrictBool | StrictInt | StrictFloat | str
@@ -26,11 +26,11 @@ class Term(Settings):
 
     column: str | None = Field(None, min_length=1, description="A column of the source.")
     sql: str | None = Field(None, min_length=1, description="An expression over one row.")
-    then: list[Step] = Field([], max_length=MAX_STEPS, description="Helpers that change each row's value, in turn.")
+    then: list[Helper] = Field([], max_length=MAX_HELPERS, description="Helpers that change each row's value, in turn.")
 
     @field_validator("then", mode="before")
     @classmethod
-    def _expand_one_step(cls, given: object) -> object:
+    def _expand_one_helper(cls, given: object) -> object:
         return [given] if isinstance(given, str | dict) else given
 
     @model_validator(mode="before")

@@ -29,8 +29,8 @@ class Erased:
     salt: str = field(repr=False)
     digests: tuple[str, ...]
 
-    def sieve(self, mapping: Mapping, columns: tuple[str, ...], evaluator: Evaluator) -> "Sieve":
-        return Sieve(self, mapping, columns, evaluator)
+    def finder(self, mapping: Mapping, columns: tuple[str, ...], evaluator: Evaluator) -> "ErasedRowFinder":
+        return ErasedRowFinder(self, mapping, columns, evaluator)
 
 
 def normal_form(values: pa.Array) -> pa.Array:
@@ -84,7 +84,7 @@ class Identities:
         return {column_key(column) for column in (*read, *self._mapping.person)}
 
 
-class Sieve:
+class ErasedRowFinder:
     def __init__(self, erased: Erased, mapping: Mapping, columns: tuple[str, ...], evaluator: Evaluator) -> None:
         self._salt = erased.salt
         self._digests = pa.array(erased.digests, pa.string())

@@ -33,7 +33,7 @@ from feeds.engine.values import natural_type
 from feeds.engine.window import local_moment
 
 if TYPE_CHECKING:
-    from feeds.engine.people import Sieve
+    from feeds.engine.people import ErasedRowFinder
 
 KEY = "KEY"
 TIME = "TIME"
@@ -69,17 +69,17 @@ class Selection:
 
     def records(self, batches: Batches) -> Batches:
         plan = self._plan
-        sieve = plan.erased and plan.erased.sieve(plan.mapping, plan.request.columns, self._evaluator)
+        finder = plan.erased and plan.erased.finder(plan.mapping, plan.request.columns, self._evaluator)
         for rows in batches:
             if plan.time and plan.places_whole_records:
                 rows = self._place(rows, Groups.runs(rows[KEY]), plan.time)
             if self._filters_last:
                 rows = self._filter(rows)
                 rows = _blame(rows, self._evaluator.key(plan.mapping.keys, rows).faults, "each")
-            yield self._without_erased(rows, sieve) if sieve and len(rows) else rows
+            yield self._without_erased(rows, finder) if finder and len(rows) else rows
 
-    def _without_erased(self, rows: pa.RecordBatch, sieve: "Sieve") -> pa.RecordBatch:
-        theirs = sieve.theirs(rows, Groups.runs(rows[KEY]) if self._plan.mapping.keys else Groups.singles(len(rows)))
+    def _without_erased(self, rows: pa.RecordBatch, finder: "ErasedRowFinder") -> pa.RecordBatch:
+        theirs = finder.theirs(rows, Groups.runs(rows[KEY]) if self._plan.mapping.keys else Groups.singles(len(rows)))
         count = int(np.count_nonzero(theirs))
         self._tally.filtered += count
         self._tally.erased += count

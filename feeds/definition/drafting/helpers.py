@@ -5,14 +5,14 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from feeds.engine.steps import BARE, OPTIONS, Step
+from feeds.engine.helpers import BARE, OPTIONS, Helper
 
 OPTION_OF = {helper: option for option, helper in OPTIONS.items()}
 # A tab is what comes of pasting two columns from a spreadsheet.
 PAIR_SEPARATORS = ("\t", " = ", "=")
 
 
-class Helper(BaseModel):
+class HelperDraft(BaseModel):
     name: str = ""
     value: str = ""
     option: str = ""
@@ -20,13 +20,13 @@ class Helper(BaseModel):
 
     @classmethod
     def read(cls, declared: object) -> Self:
-        step = Step.model_validate(declared)
-        value = getattr(step, step.name)
-        if step.lookup:
-            value = "\n".join(f"{before} = {after or ''}" for before, after in step.lookup.items())
-        option = getattr(step, OPTION_OF[step.name]) if step.name in OPTION_OF else None
-        shown = "" if step.name in BARE else ", ".join(value) if step.join else str(value)
-        return cls(name=step.name, value=shown, option="" if option is None else str(option), original=declared)
+        helper = Helper.model_validate(declared)
+        value = getattr(helper, helper.name)
+        if helper.lookup:
+            value = "\n".join(f"{before} = {after or ''}" for before, after in helper.lookup.items())
+        option = getattr(helper, OPTION_OF[helper.name]) if helper.name in OPTION_OF else None
+        shown = "" if helper.name in BARE else ", ".join(value) if helper.join else str(value)
+        return cls(name=helper.name, value=shown, option="" if option is None else str(option), original=declared)
 
     def written(self) -> object:
         """None while it is unfinished."""

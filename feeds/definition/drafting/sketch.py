@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.drafting.conditions import Columns, Condition, read_filter, write_filter
-from feeds.definition.drafting.helpers import Helper
+from feeds.definition.drafting.helpers import HelperDraft
 from feeds.engine.mapping import Constant, Take, field_path
 from feeds.engine.shape import Shape
 from feeds.partners.base import Partner
@@ -25,7 +25,7 @@ class Slot(BaseModel):
 
     origin: Origin = ""
     text: Constant = ""  # the column's name, the constant or the expression
-    then: list[Helper] = []
+    then: list[HelperDraft] = []
     take: Take | None = None
     each: "Literal['row'] | list[Slot] | None" = None
     where: list[Condition] = []
@@ -46,7 +46,7 @@ class Slot(BaseModel):
         return Slot(
             origin=origin if declared is not None else "",
             text=given[origin] if origin in ("column", "value", "sql") and declared is not None else "",
-            then=[Helper.read(step) for step in given.get("then") or []],
+            then=[HelperDraft.read(step) for step in given.get("then") or []],
             take=given.get("take"),
             each=each,
             where=read_filter(given.get("where"), columns),

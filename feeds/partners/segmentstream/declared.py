@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from feeds.base.errors import Refused, at
 from feeds.base.settings import Json
+from feeds.engine.helpers import Helper
 from feeds.engine.mapping import Node
 from feeds.engine.shape import JSON_TYPES, Shape
-from feeds.engine.steps import Step
 
 BY_COLUMN_TYPE: dict[str, Json] = {
     "text": {"type": "string"},
@@ -58,7 +58,7 @@ def _schema_of(node: Node, types: Mapping[str, str]) -> Json:
     return {"type": "array", "items": one} if node.each else one
 
 
-def _after(step: Step, before: Json) -> Json:
+def _after(step: Helper, before: Json) -> Json:
     if before["type"] == "array":
         return before | {"items": _after(step, before["items"])}
     if step.split and step.part is None:

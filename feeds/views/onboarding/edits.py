@@ -8,9 +8,9 @@ from django.http import QueryDict
 
 from feeds.base.errors import Refused
 from feeds.definition.drafting.conditions import TESTS, Condition, quote_name
-from feeds.definition.drafting.helpers import Helper
+from feeds.definition.drafting.helpers import HelperDraft
 from feeds.definition.drafting.sketch import Slot, empty_slot
-from feeds.engine.steps import HELPERS
+from feeds.engine.helpers import HELPERS
 from feeds.views.onboarding.tree import Row
 from feeds.views.onboarding.widgets import CHOICE, COLUMN, TAKES, as_typed
 
@@ -89,14 +89,14 @@ def read_conditions(data: QueryDict, row: Row) -> list[Condition]:
     return conditions
 
 
-def _read_helpers(data: QueryDict, before: list[Helper]) -> list[Helper]:
+def _read_helpers(data: QueryDict, before: list[HelperDraft]) -> list[HelperDraft]:
     given = (data.getlist(f"then_{part}") for part in ("name", "value", "option"))
     helpers = []
-    for name, value, option, old in zip(*given, [*before, Helper()], strict=False):
+    for name, value, option, old in zip(*given, [*before, HelperDraft()], strict=False):
         new = (
-            Helper(name=name, value=_typed(value), option=option)
+            HelperDraft(name=name, value=_typed(value), option=option)
             if name == old.name
-            else Helper(name=name, option=" " * (name == "join"))
+            else HelperDraft(name=name, option=" " * (name == "join"))
         )
         if name in HELPERS:
             helpers.append(old if new == old.model_copy(update={"original": None}) else new)

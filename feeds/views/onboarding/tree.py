@@ -9,12 +9,12 @@ from hashlib import sha256
 from django.utils.safestring import SafeString
 
 from feeds.definition.drafting.conditions import TESTS, Condition
-from feeds.definition.drafting.helpers import Helper
+from feeds.definition.drafting.helpers import HelperDraft
 from feeds.definition.drafting.outline import has_rows_within
 from feeds.definition.drafting.sketch import DocumentSketch, Slot, Steps, content_shape, is_list, is_nested, is_object
+from feeds.engine.helpers import HELPERS
 from feeds.engine.mapping import field_path
 from feeds.engine.shape import Shape
-from feeds.engine.steps import HELPERS
 from feeds.views.onboarding.widgets import (
     CHOICE,
     COLUMN,
@@ -236,7 +236,7 @@ class Row:
     def helpers(self) -> list[Adjustment]:
         """With a spare one, by which a helper is added."""
         found = []
-        for at, helper in enumerate([*self.slot.then, Helper()] if self.slot.is_from_rows else []):
+        for at, helper in enumerate([*self.slot.then, HelperDraft()] if self.slot.is_from_rows else []):
             names = options(
                 helper.name, ("", [("", "Remove this helper" if helper.name else "Add a helper…"), *HELPERS.items()])
             )

@@ -8,7 +8,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from feeds.definition.drafting.conditions import Condition
-from feeds.definition.drafting.helpers import Helper
+from feeds.definition.drafting.helpers import HelperDraft
 from feeds.engine.shape import Shape
 
 Choices = list[tuple[str, str]]
@@ -78,7 +78,7 @@ class Filter:
 @dataclass(frozen=True)
 class Adjustment:
     id: str
-    helper: Helper
+    helper: HelperDraft
     names: SafeString
     columns: SafeString
     unlisted: SafeString

@@ -1,4 +1,4 @@
-"""Mapping helpers: the steps under `then`, as they are written. `step_work.py` carries them out."""
+"""The helpers under a mapping's `then`, as they are written. `helper_work.py` carries them out."""
 
 from typing import Literal, Self
 
@@ -8,7 +8,7 @@ from feeds.base.errors import suggest
 from feeds.base.settings import Settings
 from feeds.engine.column_types import MAX_PLACES
 
-MAX_STEPS = 20
+MAX_HELPERS = 20
 MAX_LOOKUP_ENTRIES = 50_000
 # Each helper's title, in the order in which an editor offers them.
 HELPERS = {
@@ -26,7 +26,7 @@ BARE = ("trim", "lower", "upper", "email_sha256")
 OPTIONS = {"unlisted": "lookup", "part": "split", "separator": "join"}
 
 
-class Step(Settings):
+class Helper(Settings):
     """One helper. One that takes no value is written as its bare name."""
 
     trim: Literal[True] | None = Field(None, description="Remove spaces at both ends.")
@@ -72,7 +72,7 @@ class Step(Settings):
     @model_validator(mode="after")
     def _check_one_helper(self) -> Self:
         if sum(getattr(self, name) is not None for name in HELPERS) != 1:
-            raise ValueError(f"Each step is exactly one of: {', '.join(HELPERS)}.")
+            raise ValueError(f"Each helper is exactly one of: {', '.join(HELPERS)}.")
         for option, helper in OPTIONS.items():
             if getattr(self, option) != type(self).model_fields[option].default and self.name != helper:
                 raise ValueError(f"`{option}` goes with `{helper}`.")

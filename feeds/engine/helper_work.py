@@ -1,4 +1,4 @@
-"""Carries out mapping helpers on whole columns. After a split, a step works on each part."""
+"""Carries out mapping helpers on whole columns. After a split, a helper works on each part."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,57 +10,57 @@ import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
 from feeds.engine.column_types import ANY_DECIMAL, MAX_PLACES
+from feeds.engine.helpers import Helper
 from feeds.engine.rows import Fault, Faults, filled
-from feeds.engine.steps import Step
 from feeds.engine.values import as_text, convert, lost_values, natural_type, once_each
 
 
 @dataclass
-class StepWork:
+class HelperWork:
     label: str
     zone: ZoneInfo
     column: Callable[[str], pa.Array]
     sha256: Callable[[pa.Array], pa.Array]
 
-    def run(self, steps: Sequence[Step], values: pa.Array) -> tuple[pa.Array, Faults]:
+    def run(self, helpers: Sequence[Helper], values: pa.Array) -> tuple[pa.Array, Faults]:
         faults: Faults = []
-        for step in steps:
-            values, found = (self._on_parts if pa.types.is_list(values.type) else self._on_values)(step, values)
+        for helper in helpers:
+            values, found = (self._on_parts if pa.types.is_list(values.type) else self._on_values)(helper, values)
             faults += found
         return values, faults
 
-    def _on_parts(self, step: Step, lists: pa.Array) -> tuple[pa.Array, Faults]:
-        if step.join or step.makes_list:
-            message = f"`{step.name}` cannot work on the list that `{self.label}` gives."
+    def _on_parts(self, helper: Helper, lists: pa.Array) -> tuple[pa.Array, Faults]:
+        if helper.join or helper.makes_list:
+            message = f"`{helper.name}` cannot work on the list that `{self.label}` gives."
             raise Failure(Side.MAPPING, message, "Keep one `part` first.")
         owners = pc.list_parent_indices(lists).to_numpy()
-        parts, faults = self._on_values(step, lists.flatten())
+        parts, faults = self._on_values(helper, lists.flatten())
         lists = _regroup(parts, owners, len(lists))
-        if step.default:
-            only = self._defaulted(pa.nulls(1, parts.type), step.default)
+        if helper.default:
+            only = self._defaulted(pa.nulls(1, parts.type), helper.default)
             lists = pc.coalesce(lists, pa.ListArray.from_arrays([0, 1], only)[0])
         return lists, [(int(owners[at]), fault) for at, fault in faults]
 
-    def _on_values(self, step: Step, values: pa.Array) -> tuple[pa.Array, Faults]:
-        if step.default is not None:
-            return self._defaulted(values, step.default), []
-        if step.round is not None:
+    def _on_values(self, helper: Helper, values: pa.Array) -> tuple[pa.Array, Faults]:
+        if helper.default is not None:
+            return self._defaulted(values, helper.default), []
+        if helper.round is not None:
             numbers = convert(values, ANY_DECIMAL, self.zone)
-            rounded = pc.round(numbers.cast(pa.decimal256(40, MAX_PLACES)), step.round, "half_towards_infinity")
-            return rounded.cast(pa.decimal128(38, step.round)), lost_values(values, numbers, ANY_DECIMAL, self.label)
+            rounded = pc.round(numbers.cast(pa.decimal256(40, MAX_PLACES)), helper.round, "half_towards_infinity")
+            return rounded.cast(pa.decimal128(38, helper.round)), lost_values(values, numbers, ANY_DECIMAL, self.label)
         text = self._text(values)
-        if step.lookup:
-            return self._looked_up(text, step)
-        if step.split:
-            return _split(text, step.split, step.part), []
-        if step.join:
-            for name in step.join:
+        if helper.lookup:
+            return self._looked_up(text, helper)
+        if helper.split:
+            return _split(text, helper.split, helper.part), []
+        if helper.join:
+            for name in helper.join:
                 more = self._text(self.column(name))
-                text = pc.coalesce(pc.binary_join_element_wise(text, more, step.separator), text, more)
+                text = pc.coalesce(pc.binary_join_element_wise(text, more, helper.separator), text, more)
             return text, []
-        if step.email_sha256:
+        if helper.email_sha256:
             return once_each(as_text(pc.utf8_lower(pc.utf8_trim_whitespace(text))), self.sha256), []
-        change = {"trim": pc.utf8_trim_whitespace, "lower": pc.utf8_lower, "upper": pc.utf8_upper}[step.name]
+        change = {"trim": pc.utf8_trim_whitespace, "lower": pc.utf8_lower, "upper": pc.utf8_upper}[helper.name]
         return as_text(change(text)), []
 
     def _text(self, values: pa.Array) -> pa.Array:
@@ -79,13 +79,13 @@ class StepWork:
             return self._text(values).fill_null(default)
         return same.fill_null(typed[0])
 
-    def _looked_up(self, text: pa.Array, step: Step) -> tuple[pa.Array, Faults]:
-        table = step.lookup or {}
+    def _looked_up(self, text: pa.Array, helper: Helper) -> tuple[pa.Array, Faults]:
+        table = helper.lookup or {}
         places = pc.index_in(text, pa.array(list(table), pa.string()))
         found = as_text(pa.array(list(table.values()), pa.string())).take(places)
-        if step.unlisted == "keep":
+        if helper.unlisted == "keep":
             return pc.if_else(places.is_valid(), found, text), []
-        missing = np.flatnonzero(filled(text) & ~filled(places)).tolist() if step.unlisted == "reject" else []
+        missing = np.flatnonzero(filled(text) & ~filled(places)).tolist() if helper.unlisted == "reject" else []
         return found, [(at, Fault("is not in the look-up table", self.label, text[at].as_py())) for at in missing]
 
 
