@@ -115,7 +115,6 @@ def test_lexer_gets_purchases_and_returns(home, page, lines):
     steps.upload(page, lines)
     press(page, "Confirm and map")
     field(page, "type").select_option(label="Always ecommerce")
-    expect(page.locator("#preview")).to_contain_text('"ecommerce"')
     press(page, "Leave out rows with no CustomerID")
     expect(page.get_by_label("Test of CustomerID")).to_be_visible()
     expect(page.get_by_role("radio", name="As changed orders")).to_be_disabled()

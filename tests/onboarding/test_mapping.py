@@ -142,8 +142,8 @@ def test_sending_every_form_untouched_and_saving_makes_no_new_version(shop, staf
     shop.define(document={"fields": SALES["fields"] | extra, "where": "quantity > 0 and name is not null"})
     draft = staff.edit(shop.feed)
     for attrs, data in Forms(staff.open(draft).text).found:
-        if attrs.get("hx-post", "").endswith(("field/?document=sales", "rows/?document=sales")):
-            assert staff.client.post(attrs["hx-post"], data).status_code == 204
+        if attrs.get("action", "").endswith(("field/?document=sales", "rows/?document=sales")):
+            assert staff.client.post(attrs["action"], data).status_code == 204
     save(staff, draft)
     assert not Draft.objects.exists()
     assert shop.feed.latest.number == 1

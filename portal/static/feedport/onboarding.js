@@ -35,22 +35,4 @@
   });
   const wanted = document.querySelector("[data-focus]")?.dataset.focus;
   if (wanted) jumpTo(wanted);
-
-  // An edit is sent a moment after it is made. Saving waits for it, or the last keystrokes would be lost.
-  const unsent = new Set();
-  let sending = 0;
-  const isBusy = () => sending > 0 || [...unsent].some((form) => form.isConnected);
-  document.addEventListener("input", (event) => event.target.form?.matches("[data-edit]") && unsent.add(event.target.form));
-  document.addEventListener("htmx:beforeRequest", ({ detail }) => {
-    if (!detail.elt.matches("[data-edit]")) return;
-    unsent.delete(detail.elt);
-    sending += 1;
-    detail.xhr.addEventListener("loadend", () => (sending -= 1));
-  });
-  document.addEventListener("submit", (event) => {
-    if (event.target.matches("[data-after-edits]") && isBusy()) {
-      event.preventDefault();
-      setTimeout(() => event.target.requestSubmit(event.submitter), 50);
-    }
-  });
 }
