@@ -1,6 +1,7 @@
 """SFTP through whole runs, with OpenSSH and with servers that have vendors' quirks."""
 
 import errno
+import io
 import os
 
 import asyncssh
@@ -181,3 +182,31 @@ def test_the_next_upload_removes_what_a_killed_one_left(host, tmp_path):
         store.put(file := outgoing("a.json", b"{}"))
         assert store.verify(file) == Verdict.SAME
     assert set(files_in(root)) == {"a.json", theirs}
+
+
+def test_a_server_that_reads_less_than_it_is_asked_gives_the_whole_file(host, tmp_path):
+    class Sparing(asyncssh.SFTPServer):
+        def read(self, file, offset, size):
+            return super().read(file, offset, min(size, 20_001))
+
+    content, fetched = os.urandom(300_000), io.BytesIO()
+    with sftp_server(tmp_path / "root", Sparing) as server, opened(server, host) as store:
+        store.put(outgoing("a.json", content))
+        store.download("a.json", fetched)
+    assert fetched.getvalue() == content
+
+
+def test_verifying_reads_each_byte_once_and_finds_one_that_changed(host, tmp_path):
+    served = []
+
+    class Counting(asyncssh.SFTPServer):
+        def read(self, file, offset, size):
+            served.append(len(content := super().read(file, offset, size)))
+            return content
+
+    root, file = tmp_path / "root", outgoing("a.json", bytes(12_000_000))
+    with sftp_server(root, Counting) as server, opened(server, host) as store:
+        store.put(file)
+        assert (store.verify(file), sum(served)) == (Verdict.SAME, file.size)
+        (root / "a.json").write_bytes(bytes(file.size - 1) + b"x")
+        assert store.verify(file) == Verdict.DIFFERENT

@@ -8,12 +8,15 @@ from contextlib import closing, contextmanager
 from io import StringIO
 
 import paramiko
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from paramiko.ssh_exception import IncompatiblePeer
 
 from feeds.base.addresses import QUIET_SECONDS
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Host
 from feeds.destinations.sftp import Sftp
+from feeds.destinations.sftp.client import LARGEST_BLOCK, Client
 
 # paramiko logs a traceback for each broken connection, which the run reports in words.
 logging.getLogger("paramiko").setLevel(logging.CRITICAL)
@@ -29,21 +32,28 @@ def new_key_pair() -> tuple[str, str]:
     return private.getvalue(), f"{key.get_name()} {key.get_base64()}"
 
 
+def _own_key(private: str) -> paramiko.RSAKey:
+    """Feedport made it, so its primes need no testing, which would take longer than the rest of signing in."""
+    key = load_pem_private_key(private.encode(), None, unsafe_skip_rsa_key_validation=True)
+    assert isinstance(key, RSAPrivateKey)
+    return paramiko.RSAKey(key=key)
+
+
 def offered_key(settings: Sftp, host: Host, side: Side = Side.DESTINATION) -> str:
     """The fingerprint that the server shows. No credentials are sent."""
     with ssh_errors(settings, side), closing(_handshake(settings, host, side)) as transport:
         return transport.get_remote_server_key().fingerprint
 
 
-def sign_in(settings: Sftp, host: Host, side: Side) -> paramiko.SFTPClient:
+def sign_in(settings: Sftp, host: Host, side: Side) -> Client:
     with ssh_errors(settings, side):
         transport = _pinned(settings, host, side)
         try:
             _authenticate(transport, settings, host, side)
-            channel = transport.open_session(timeout=HANDSHAKE_SECONDS)
+            channel = transport.open_session(max_packet_size=LARGEST_BLOCK, timeout=HANDSHAKE_SECONDS)
             channel.settimeout(QUIET_SECONDS)
             _start_sftp(channel)
-            return paramiko.SFTPClient(channel)
+            return Client(channel)
         except BaseException:
             transport.close()
             raise
@@ -66,6 +76,7 @@ def _handshake(settings: Sftp, host: Host, side: Side, family: str = "") -> para
     transport.banner_timeout = transport.auth_timeout = HANDSHAKE_SECONDS
     options = transport.get_security_options()
     options.key_types = [kind for kind in options.key_types if family in kind]
+    options.ciphers = sorted(options.ciphers, key=lambda name: "gcm" not in name)  # it needs no second pass for a MAC
     try:
         transport.start_client(timeout=HANDSHAKE_SECONDS)
         transport.get_remote_server_key()  # raises if the time ran out
@@ -106,8 +117,7 @@ def _authenticate(transport: paramiko.Transport, settings: Sftp, host: Host, sid
         else:
             fix = "Have the customer's public key, from the destination page, added to that user. Or give a password."
             if host.keyring.ssh_key:
-                key = paramiko.RSAKey.from_private_key(StringIO(host.keyring.ssh_key()))
-                transport.auth_publickey(settings.username, key)
+                transport.auth_publickey(settings.username, _own_key(host.keyring.ssh_key()))
     except paramiko.AuthenticationException as error:
         if not transport.is_active() or "timeout" in str(error):
             raise

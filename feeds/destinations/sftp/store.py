@@ -1,7 +1,6 @@
 """An open SFTP server."""
 
 import posixpath
-import shutil
 import stat
 import uuid
 from collections.abc import Iterator, Sequence
@@ -9,14 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import IO
 
-from paramiko import BufferedFile, SFTPAttributes, SFTPClient, SFTPFile
-from paramiko.sftp import CMD_CLOSE
+from paramiko import SFTPAttributes, SFTPFile
 
 from feeds.base.checks import Check, Outcome
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Entry, Host
 from feeds.destinations.base import Outgoing, Store, Verdict, unfinished_stem
 from feeds.destinations.sftp import Sftp
+from feeds.destinations.sftp.client import Client
 from feeds.destinations.sftp.login import sign_in, ssh_errors
 
 MAX_DEPTH = 30
@@ -32,7 +31,7 @@ class Refusal(Exception):
 
 
 @contextmanager
-def _answered(client: SFTPClient) -> Iterator[None]:
+def _answered(client: Client) -> Iterator[None]:
     """paramiko raises `OSError` both for the server's refusals and for a broken connection."""
     try:
         yield
@@ -51,15 +50,16 @@ class SftpStore(Store):
 
     def close(self) -> None:
         while self._idle:
-            self._idle.pop().sock.get_transport().close()
+            self._idle.pop().disconnect()
 
     @contextmanager
-    def _client(self, doing: str, name: str) -> Iterator[SFTPClient]:
+    def _client(self, doing: str, name: str) -> Iterator[Client]:
         try:
             client = self._idle.pop()
         except IndexError:
             client = sign_in(self._settings, self._host, self._side)
         if client.sock.closed:  # the server ended it while it was idle
+            client.disconnect()
             client = sign_in(self._settings, self._host, self._side)
         try:
             with ssh_errors(self._settings, self._side), _answered(client):
@@ -70,7 +70,7 @@ class SftpStore(Store):
             fix = f"Check the path and the free space, and that {self._settings.username} may {doing} files there."
             raise Failure(self._side, message, fix, retry=str(refusal) == "Failure") from None
         except BaseException:
-            client.sock.get_transport().close()
+            client.disconnect()
             raise
         self._idle.append(client)
 
@@ -93,24 +93,21 @@ class SftpStore(Store):
                 raise
             self._known_at_upload[file.name] = verdict
 
-    def _write(self, client: SFTPClient, file: Outgoing, path: str) -> Verdict:
+    def _write(self, client: Client, file: Outgoing, path: str) -> Verdict:
         """The size is asked while the file is open, since the partner may take it the moment that it closes."""
         size = None
         with file.open() as source, self._create(client, path, file.name) as target:
-            target.set_pipelined()
-            shutil.copyfileobj(source, target, 32768)
-            target.flush()
-            _await_answers(target)
+            client.write_file(source, target)
             with suppress(Refusal), _answered(client):
                 size = target.stat().st_size
-            _close(target)
+            client.close_file(target)
         if size is not None and size > file.size:
             message = f"{file.name} grew during its upload."
             raise Failure(self._side, message, "Check what else writes there.", retry=True)
         # Servers in front of a bucket tell no true size until the file is closed.
         return Verdict.SAME_SIZE if size == file.size else Verdict.UNKNOWN
 
-    def _create(self, client: SFTPClient, path: str, name: str) -> SFTPFile:
+    def _create(self, client: Client, path: str, name: str) -> SFTPFile:
         with suppress(Refusal), _answered(client):
             return client.open(path, "wb")
         for folder in reversed(PurePosixPath(name).parents):
@@ -118,7 +115,7 @@ class SftpStore(Store):
                 client.mkdir(posixpath.normpath(self._settings.path_of(str(folder))))
         return client.open(path, "wb")
 
-    def _rename(self, client: SFTPClient, unfinished: str, path: str) -> None:
+    def _rename(self, client: Client, unfinished: str, path: str) -> None:
         for rename in (client.posix_rename, client.rename):
             with suppress(Refusal), _answered(client):
                 rename(unfinished, path)
@@ -143,7 +140,7 @@ class SftpStore(Store):
             with self._client("delete", name) as client:
                 self._sweep(client, name)
 
-    def _sweep(self, client: SFTPClient, name: str) -> None:
+    def _sweep(self, client: Client, name: str) -> None:
         folder, last = posixpath.split(self._settings.path_of(name))
         with suppress(Refusal), _answered(client):
             for found in client.listdir(folder or "."):
@@ -173,7 +170,7 @@ class SftpStore(Store):
             found = list(self._walk(client, folder, prefix))
         return iter(found)
 
-    def _walk(self, client: SFTPClient, folder: str, prefix: str) -> Iterator[Entry]:
+    def _walk(self, client: Client, folder: str, prefix: str) -> Iterator[Entry]:
         listed: list[SFTPAttributes] = []
         with suppress(FileNotFoundError):
             listed = client.listdir_attr(self._settings.path_of(folder) or ".")
@@ -194,25 +191,13 @@ class SftpStore(Store):
 
     def download(self, name: str, target: IO[bytes]) -> None:
         with self._client("read", name) as client:
-            client.getfo(self._settings.path_of(name), target, max_concurrent_prefetch_requests=64)
+            client.read_file(self._settings.path_of(name), target)
 
     def checks(self, probe: str) -> Iterator[Check]:
         yield Check("Host key", Outcome.PASSED, f"It is the confirmed one, {self._settings.host_key}.")
         if self._settings.upload == "direct":
             detail = "Files are written under their final names, so the partner could read half of one."
             yield Check("Whole files only", Outcome.WARNING, detail, "Set `upload: rename` if the server allows it.")
-
-
-def _await_answers(target: SFTPFile) -> None:
-    """paramiko drops the answers to pipelined writes when it closes a file, and with them a full disk's error."""
-    while target._reqs:  # type: ignore[attr-defined]
-        target.sftp._read_response(target._reqs.popleft())  # type: ignore[attr-defined]
-
-
-def _close(target: SFTPFile) -> None:
-    """paramiko ignores the answer to a close, which is where a server in front of a bucket says that storing failed."""
-    BufferedFile.close(target)
-    target.sftp._request(CMD_CLOSE, target.handle)  # type: ignore[attr-defined]
 
 
 def _hidden_beside(path: str) -> str:
