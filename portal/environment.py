@@ -188,7 +188,7 @@ METRICS_TOKEN = Variable(
 
 
 @dataclass(frozen=True)
-class Bucket:
+class OwnBucket:
     name: str
     prefix: str
     endpoint: str
@@ -197,7 +197,7 @@ class Bucket:
     secret: str = field(repr=False)
 
 
-def read_bucket() -> Bucket | None:
+def read_bucket() -> OwnBucket | None:
     if not BUCKET.is_set:
         return None
     address, as_host = urlsplit(BUCKET.read()), BUCKET_KEY.read() == "host"
@@ -205,7 +205,7 @@ def read_bucket() -> Bucket | None:
         if not as_host and not variable.is_set:
             raise ImproperlyConfigured(f"{variable.name} must be set when {BUCKET.name} is. {variable.help}")
     keys = ("", "") if as_host else (BUCKET_KEY.read(), BUCKET_SECRET.read())
-    return Bucket(address.netloc, address.path.strip("/"), BUCKET_ENDPOINT.read(), BUCKET_REGION.read(), *keys)
+    return OwnBucket(address.netloc, address.path.strip("/"), BUCKET_ENDPOINT.read(), BUCKET_REGION.read(), *keys)
 
 
 def prepare_home() -> Path:

@@ -16,7 +16,7 @@ from feeds.api import shapes
 from feeds.api.guards import CONNECTION, CUSTOMER, FEED, Request, connection_at, customer_at, feed_at, needs, paged
 from feeds.base.checks import Check, Outcome
 from feeds.base.settings import Json
-from feeds.destinations.policy import Paper
+from feeds.destinations.policy import Instruction
 from feeds.models import CloudAccount, Connection, Fetch, PullKey
 
 router = Router(tags=["Destinations"])
@@ -68,9 +68,9 @@ class Document(Schema):
 
 @router.get(CONNECTION + "/policies", response=list[Document])
 @needs(Right.CONFIGURE)
-def get_policies(request: Request, customer: str, connection: str) -> list[Paper]:
+def get_policies(request: Request, customer: str, connection: str) -> list[Instruction]:
     """What a bucket's owner must set up."""
-    return policies.papers(request.actor, connection_at(customer, connection))
+    return policies.instructions(request.actor, connection_at(customer, connection))
 
 
 class Proposal(Schema):

@@ -18,7 +18,7 @@ from feeds.base.checks import Check
 from feeds.base.errors import Side
 from feeds.base.host import Entry, Host, Keyring, Shelf
 from feeds.base.settings import Settings
-from feeds.destinations.policy import Audience, Paper, Policy
+from feeds.destinations.policy import Audience, Instruction, Policy
 
 FILES_STAY = "The partner leaves files where they are, so Feedport checks each day that recent ones still are."
 
@@ -147,7 +147,7 @@ class Destination(Settings, ABC):
         """A file's name as the partner sees it there."""
         return name
 
-    def papers(self, audience: Audience, keyring: Keyring) -> list[Paper]:
+    def instructions(self, audience: Audience, keyring: Keyring) -> list[Instruction]:
         """What the place's owner must set up, for the partner and for Feedport."""
         return []
 

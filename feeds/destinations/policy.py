@@ -19,7 +19,7 @@ class Audience:
 
 
 @dataclass(frozen=True)
-class Paper:
+class Instruction:
     """Something for a bucket's owner to set up, as JSON and as commands."""
 
     title: str

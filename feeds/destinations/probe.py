@@ -22,9 +22,9 @@ def try_destination(
     try:
         with destination.open(host) as store:
             for folder in folders:
-                trial = _Trial(destination, store, folder, optional)
-                checks.extend(trial.run() if destination.takes_probes else store.checks(folder + PROBE))
-                if trial.is_stuck:
+                probe = _Probe(destination, store, folder, optional)
+                checks.extend(probe.run() if destination.takes_probes else store.checks(folder + PROBE))
+                if probe.is_stuck:
                     break
     except Failure as error:
         checks.append(Check.failed("Connect", error))
@@ -42,7 +42,7 @@ def review_policy(destination: Bucket, host: Host, audience: Audience) -> list[C
         return [Check(READER, Outcome.UNCHECKED, detail, "Ask the partner to fetch a test file.")]
 
 
-class _Trial:
+class _Probe:
     def __init__(self, destination: Destination, store: Store, folder: str, optional: Collection[str]) -> None:
         self._store, self._name, self._files_stay = store, folder + PROBE, destination.files_stay
         self._place = destination.path_of(folder) or "the top folder"

@@ -67,7 +67,7 @@ class Shipment:
 
 
 @dataclass(frozen=True)
-class Message:
+class Announcement:
     """An e-mail to the partner's contact."""
 
     to: str
@@ -110,7 +110,7 @@ class Route(Settings, Rules, ABC):
     def deliver(self, shipment: Shipment, journal: Journal) -> None:
         """Return only when the partner has it all. It is called again after a failure, and must resume."""
 
-    def announcement(self, shipment: Shipment) -> Message | None:
+    def announcement(self, shipment: Shipment) -> Announcement | None:
         """Whom to tell, once it is delivered."""
         return None
 

@@ -14,13 +14,13 @@ from storages.backends.s3 import S3Storage
 
 from feeds.base.errors import Failure, Side
 from feeds.base.host import Entry
-from portal.environment import Bucket
+from portal.environment import OwnBucket
 
 FIX = "An operator must check the store and the FEEDPORT_BUCKET variables."
 
 
 @cache
-def _storage(bucket: Bucket) -> Any:
+def _storage(bucket: OwnBucket) -> Any:
     return S3Storage(
         bucket_name=bucket.name,
         endpoint_url=bucket.endpoint or None,
@@ -42,7 +42,7 @@ def _storage(bucket: Bucket) -> Any:
 
 
 class BucketArea:
-    def __init__(self, bucket: Bucket, folder: str, scratch: Path) -> None:
+    def __init__(self, bucket: OwnBucket, folder: str, scratch: Path) -> None:
         self._bucket = bucket
         self._prefix = f"{bucket.prefix}/{folder}/".lstrip("/")
         self._scratch = scratch

@@ -76,7 +76,7 @@ def test_a_service_account_is_impersonated_for_one_customer_only(shop, google, a
     destination = {"kind": "gcs", "bucket": google.new_bucket(), "endpoint_url": google.url, "impersonate": WRITER}
     connect(shop, destination)
     assert "Token Creator" in failed(shop)["Write"]
-    assert OURS in policies.papers(COMMAND_LINE, shop.connection)[0].command
+    assert OURS in policies.instructions(COMMAND_LINE, shop.connection)[0].command
 
     google.token_creators.add((OURS, WRITER))
     assert shop.export().status == "delivered" and google.asked[-1].who == WRITER
@@ -88,7 +88,7 @@ def test_the_binding_is_applied_beside_others_and_withdrawn_alone(shop, google):
     bucket, theirs = google.new_bucket(), {"role": "roles/storage.admin", "members": ["user:owner@shop.example"]}
     google.set_bindings(bucket, [theirs])
     connect(shop, google.destination(bucket), reader=READER)
-    role, binding, writer = policies.papers(COMMAND_LINE, shop.connection)
+    role, binding, writer = policies.instructions(COMMAND_LINE, shop.connection)
     assert role.content["includedPermissions"] == ["storage.objects.get", "storage.objects.list"]
     assert binding.content["role"] == "projects/shop-project/roles/feedportReader"
     assert binding.content["condition"]["expression"] == (

@@ -49,7 +49,7 @@ def bucket_with_policy(minio, **statement):
 
 
 def test_the_generated_statements_are_these():
-    bucket, key, trust, writer = BUCKET.model_copy(update={"kms_key": KEY}).papers(AUDIENCE, Keyring("id-1"))
+    bucket, key, trust, writer = BUCKET.model_copy(update={"kms_key": KEY}).instructions(AUDIENCE, Keyring("id-1"))
 
     assert bucket.content["Statement"] == [{"Sid": "OursGet"} | GET, {"Sid": "OursList"} | LIST]
     assert key.content["Statement"] == [GET | {"Sid": "OursDecrypt", "Action": ["kms:Decrypt"], "Resource": ["*"]}]
@@ -59,8 +59,8 @@ def test_the_generated_statements_are_these():
 
 def test_a_wildcard_is_neither_a_reader_nor_a_folder():
     with pytest.raises(Refused, match="not the ARN"):
-        BUCKET.papers(Audience("*", [""], "Ours"), Keyring())
-    [get, _] = BUCKET.model_copy(update={"prefix": "*"}).papers(AUDIENCE, Keyring())[0].content["Statement"]
+        BUCKET.instructions(Audience("*", [""], "Ours"), Keyring())
+    [get, _] = BUCKET.model_copy(update={"prefix": "*"}).instructions(AUDIENCE, Keyring())[0].content["Statement"]
     assert get["Resource"] == ["arn:aws:s3:::shop/${*}/eram/*"]
 
 
@@ -73,7 +73,7 @@ def test_a_wildcard_is_neither_a_reader_nor_a_folder():
     ],
 )
 def test_the_command_merges_and_never_overwrites_what_it_could_not_read(tmp_path, answer, kept):
-    command = BUCKET.model_copy(update={"prefix": "it's $HOME"}).papers(AUDIENCE, Keyring())[0].command
+    command = BUCKET.model_copy(update={"prefix": "it's $HOME"}).instructions(AUDIENCE, Keyring())[0].command
     aws = f'aws() {{ if [ "$2" = get-bucket-policy ]; then {answer}; else printf %s "${{@: -1}}" > put.json; fi; }}\n'
     env = {"PATH": os.path.dirname(program("jq"))}  # noqa: PTH120
     subprocess.run([program("bash"), "-c", aws + command], cwd=tmp_path, env=env, capture_output=True, check=False)
@@ -90,7 +90,9 @@ def test_the_writer_can_work_and_the_reader_can_get_and_list_and_nothing_else(sh
     bucket, part = minio.new_bucket(), f"ours/{DAY_FOLDER}/part_00.json.gz"
     destination = minio.destination(bucket) | {"prefix": "ours"}
     connect(shop, destination, reader=READER)
-    for_reader, for_writer = (paper.content["Statement"] for paper in policies.papers(COMMAND_LINE, shop.connection))
+    for_reader, for_writer = (
+        instruction.content["Statement"] for instruction in policies.instructions(COMMAND_LINE, shop.connection)
+    )
     connect(shop, destination | user_with(minio, tmp_path, for_writer), reader=READER)
     assert failed(shop) == {} and "Clear unfinished uploads" not in checks_of(shop)
     assert shop.export().status == shop.export().status == "delivered"

@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import add_channel
-from feeds.actions.destinations.policies import papers_for
+from feeds.actions.destinations.policies import instructions_for
 from feeds.actions.onboarding.uploads import upload
 from feeds.actions.tokens import add_token
 from tests.safety.crawling import holding, pages
@@ -92,12 +92,12 @@ def test_generated_commands_run_nothing_that_a_setting_holds(shop, tmp_path, kin
     }
     destination = {"kind": kind, "bucket": "files", "prefix": odd, **places[kind]}
     shop.define(connection={"destination": destination, "reader": READER if kind == "s3" else WRITER})
-    papers = papers_for(shop.connection, shop.connection.settings_with_secrets())
+    instructions = instructions_for(shop.connection, shop.connection.settings_with_secrets())
 
     # The shell can find no program: these stand-ins only note that they were called.
     stand_ins = "".join(f"{name}() {{ echo {name} >>called; }}\n" for name in ("aws", "gcloud", "jq"))
-    script = "touch() { >ran; }\n" + stand_ins + "\n".join(paper.command for paper in papers)
+    script = "touch() { >ran; }\n" + stand_ins + "\n".join(instruction.command for instruction in instructions)
     subprocess.run([program("bash"), "-c", script], cwd=tmp_path, env={"PATH": str(tmp_path)}, check=True)
 
-    assert "touch ran" in script and len((tmp_path / "called").read_text().split()) >= len(papers) >= 3
+    assert "touch ran" in script and len((tmp_path / "called").read_text().split()) >= len(instructions) >= 3
     assert not (tmp_path / "ran").exists()

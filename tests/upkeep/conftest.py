@@ -1,12 +1,12 @@
 import pytest
 
-from portal.environment import Bucket
+from portal.environment import OwnBucket
 
 
 @pytest.fixture
 def bucket(settings, minio, home):
     """The archive and inboxes are in a bucket of this name."""
-    settings.BUCKET = Bucket(minio.new_bucket(), "state", minio.url, "us-east-1", minio.key, minio.secret)
+    settings.BUCKET = OwnBucket(minio.new_bucket(), "state", minio.url, "us-east-1", minio.key, minio.secret)
     settings.OUTBOX = home / "outbox"
     return settings.BUCKET.name
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit, changed_settings
 from feeds.actions.destinations.changing import change_destination
-from feeds.actions.destinations.policies import apply_policy, papers_for
+from feeds.actions.destinations.policies import apply_policy, instructions_for
 from feeds.actions.storage import host_for
 from feeds.base.errors import FeedportError, Invalid, Refused
 from feeds.base.settings import check_name
@@ -66,7 +66,7 @@ def host_bucket(actor: Actor, connection: Connection, account: CloudAccount) -> 
     words = re.sub(r"[^a-z0-9]+", "-", f"{hosting.bucket_prefix}-{connection}")[:54].rstrip("-")
     bucket = hosting.hosted(account.name, f"{words}-{secrets.token_hex(4)}")
     # Whatever would be refused afterwards is refused now, so that no bucket is left over.
-    papers_for(connection, settings.model_copy(update={"destination": bucket}))
+    instructions_for(connection, settings.model_copy(update={"destination": bucket}))
     with transaction.atomic():
         change_destination(actor, connection, bucket)
         transaction.set_rollback(True)

@@ -10,7 +10,7 @@ from feeds.actions.audit import audit
 from feeds.base.errors import Refused
 from feeds.base.host import Keyring
 from feeds.base.settings import Settings
-from feeds.destinations.gcs.access import IMPERSONATED, GoogleAccess
+from feeds.destinations.gcs.sign_in import IMPERSONATED, GoogleSignIn
 from feeds.models import Claim, CloudAccount, Customer
 from feeds.models.fields import decrypt, encrypt
 
@@ -45,7 +45,7 @@ def public_key(actor: Actor, customer: Customer) -> str:
 
 def claim_for(customer: Customer, settings: Settings) -> None:
     """Bind to the customer each service account that these settings impersonate."""
-    if isinstance(settings, GoogleAccess) and settings.claim:
+    if isinstance(settings, GoogleSignIn) and settings.claim:
         with scopes_disabled():
             claim, _ = Claim.objects.get_or_create(resource=settings.claim, defaults={"customer": customer})
         if claim.customer_id != customer.pk:

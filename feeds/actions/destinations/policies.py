@@ -18,7 +18,7 @@ from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.definition.settings import ConnectionSettings
 from feeds.destinations.base import Bucket
-from feeds.destinations.policy import Paper, Policy
+from feeds.destinations.policy import Instruction, Policy
 from feeds.models import Connection, Credential, Grant
 from feeds.models.credentials import connection_owner
 
@@ -52,15 +52,15 @@ def _outline(value: object) -> object:
     return value
 
 
-def papers(actor: Actor, connection: Connection) -> list[Paper]:
+def instructions(actor: Actor, connection: Connection) -> list[Instruction]:
     actor.require(Right.CONFIGURE, connection.customer)
-    return papers_for(connection, connection.settings_with_secrets())
+    return instructions_for(connection, connection.settings_with_secrets())
 
 
-def papers_for(connection: Connection, settings: ConnectionSettings) -> list[Paper]:
+def instructions_for(connection: Connection, settings: ConnectionSettings) -> list[Instruction]:
     if not settings.destination:
         return []
-    return settings.destination.papers(audience_of(connection, settings), keyring_of(connection.customer))
+    return settings.destination.instructions(audience_of(connection, settings), keyring_of(connection.customer))
 
 
 def propose(actor: Actor, connection: Connection) -> Proposal:

@@ -5,10 +5,10 @@ from django.core.mail import send_mail
 
 from feeds.base.errors import Failure, Side
 from feeds.models import Customer
-from feeds.partners.route import Journal, Message
+from feeds.partners.route import Announcement, Journal
 
 
-def announce(message: Message, customer: Customer, journal: Journal) -> None:
+def announce(message: Announcement, customer: Customer, journal: Journal) -> None:
     if journal.recall("announced") is not None:
         return
     untold = f"The files have arrived, but {message.to} has not been told"

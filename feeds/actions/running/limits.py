@@ -15,7 +15,7 @@ from django.conf import settings
 
 from feeds.actions.running.lease import Lease, ask_for_recheck
 from feeds.actions.running.outcomes import record_failure
-from feeds.base import warden
+from feeds.base import watchdog
 from feeds.base.errors import Failure, Side
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def enforced(lease: Lease | None) -> Iterator[None]:
         yield
         return
     done = threading.Event()
-    with warden.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
+    with watchdog.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
         threading.Thread(target=contextvars.copy_context().run, args=[_watch, lease, done], daemon=True).start()
         try:
             yield
@@ -53,7 +53,7 @@ def _watch(lease: Lease | None, done: threading.Event) -> None:
 
 def _stop(lease: Lease | None, what: str, variable: str) -> None:
     try:
-        warden.set_limits(settings.RUN_MEMORY_MB * 4, SECONDS_TO_RECORD)
+        watchdog.set_limits(settings.RUN_MEMORY_MB * 4, SECONDS_TO_RECORD)
         logger.error("The %s %s, so its process ends.", "run" if lease else "chore", what)
         if not lease:
             return

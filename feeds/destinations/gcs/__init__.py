@@ -9,15 +9,15 @@ from feeds.base.errors import Side
 from feeds.base.host import Host, Keyring
 from feeds.base.settings import RelativePath, shaped
 from feeds.destinations.base import FILES_STAY, Bucket, Store
-from feeds.destinations.gcs.access import GoogleAccess, Project
-from feeds.destinations.policy import Audience, Paper, Policy
+from feeds.destinations.gcs.sign_in import GoogleSignIn, Project
+from feeds.destinations.policy import Audience, Instruction, Policy
 
 BucketName = Annotated[
     str, shaped(r"[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]", "the bucket's name alone, with no gs:// or '/'")
 ]
 
 
-class GCS(GoogleAccess, Bucket):
+class GCS(GoogleSignIn, Bucket):
     title = "Google Cloud Storage"
     bucket: BucketName = Field(description="The bucket's name.")
     prefix: RelativePath = Field("", description="A folder in the bucket that all files go under.")
@@ -34,10 +34,10 @@ class GCS(GoogleAccess, Bucket):
 
         return closing(BucketPolicy(self, host))
 
-    def papers(self, audience: Audience, keyring: Keyring) -> list[Paper]:
-        from feeds.destinations.gcs.papers import papers
+    def instructions(self, audience: Audience, keyring: Keyring) -> list[Instruction]:
+        from feeds.destinations.gcs.instructions import instructions
 
-        return list(papers(self, audience, keyring))
+        return list(instructions(self, audience, keyring))
 
     def address(self, customer: str) -> str:
         return f"{self.endpoint_url.lower() if self.endpoint_url else 'gs:/'}/{self.bucket}/{self.key_prefix}"

@@ -9,7 +9,7 @@ from feeds.base.settings import shaped
 from feeds.destinations.accounts import Account
 from feeds.destinations.base import Bucket, Endpoint
 from feeds.destinations.gcs import GCS
-from feeds.destinations.gcs.access import KeyFile, Project, ServiceAccount
+from feeds.destinations.gcs.sign_in import KeyFile, Project, ServiceAccount
 
 
 class GoogleAccount(Account):

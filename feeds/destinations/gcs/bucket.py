@@ -11,7 +11,7 @@ from feeds.base.errors import Failure, Side
 from feeds.base.host import Host
 from feeds.base.settings import Json
 from feeds.destinations.gcs import GCS
-from feeds.destinations.gcs.papers import ROLE, ROLE_ID, member_of, project_of, reader_binding
+from feeds.destinations.gcs.instructions import ROLE, ROLE_ID, member_of, project_of, reader_binding
 from feeds.destinations.gcs.session import TIMEOUT
 from feeds.destinations.gcs.store import PATIENCE, OpenBucket
 from feeds.destinations.policy import PRIVATE, READER, Audience, Policy

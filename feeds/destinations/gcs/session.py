@@ -21,8 +21,8 @@ from feeds.base.errors import Failure, Side
 from feeds.base.host import Host
 from feeds.base.pinned import pin
 from feeds.destinations.accounts import hosting_account, require_endpoint, trusted_account
-from feeds.destinations.gcs.access import GoogleAccess, read_key
 from feeds.destinations.gcs.account import GoogleAccount
+from feeds.destinations.gcs.sign_in import GoogleSignIn, read_key
 
 SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 TIMEOUT = (CONNECT_SECONDS, QUIET_SECONDS)
@@ -38,31 +38,31 @@ REASONS = {
 }
 
 
-def google_session(access: GoogleAccess, host: Host, side: Side, hosted_bucket: str = "") -> AuthorizedSession:
+def google_session(settings: GoogleSignIn, host: Host, side: Side, hosted_bucket: str = "") -> AuthorizedSession:
     """Give a client both: `Client(credentials=session.credentials, _http=session)`.
 
     Feedport's own account signs only for a caller that names a bucket which it hosts for this customer.
     """
-    signer: GoogleAccess | GoogleAccount = access
-    if access.claim:
-        if host.keyring.claims.get(access.claim) is False:
-            raise Failure(side, f"{access.impersonate} is another customer's.", "Give each its own service account.")
-        signer = trusted_account(GoogleAccount, host.keyring, access.account, side)
-    elif access.account:
+    signer: GoogleSignIn | GoogleAccount = settings
+    if settings.claim:
+        if host.keyring.claims.get(settings.claim) is False:
+            raise Failure(side, f"{settings.impersonate} is another customer's.", "Give each its own service account.")
+        signer = trusted_account(GoogleAccount, host.keyring, settings.account, side)
+    elif settings.account:
         if not hosted_bucket:
             fix = "Give a key, or a service account to impersonate."
             raise Failure(side, "Feedport's own account reaches only the buckets that it hosts.", fix)
-        signer = hosting_account(GoogleAccount, host.keyring, access.account, hosted_bucket, side)
-    require_endpoint(access.endpoint_url, signer.endpoint_url, side)
+        signer = hosting_account(GoogleAccount, host.keyring, settings.account, hosted_bucket, side)
+    require_endpoint(settings.endpoint_url, signer.endpoint_url, side)
     credentials = _credentials(signer, side)
     is_the_host = isinstance(signer, GoogleAccount) and signer.use_host_identity
-    sign_in = _SignIn(_guarded(requests.Session(), host, side), access.endpoint_url, is_the_host)
-    if access.impersonate:
-        credentials = impersonated_credentials.Credentials(credentials, access.impersonate, SCOPES)
-    return _guarded(AuthorizedSession(credentials, auth_request=sign_in), host, side)
+    carrier = _TokenCarrier(_guarded(requests.Session(), host, side), settings.endpoint_url, is_the_host)
+    if settings.impersonate:
+        credentials = impersonated_credentials.Credentials(credentials, settings.impersonate, SCOPES)
+    return _guarded(AuthorizedSession(credentials, auth_request=carrier), host, side)
 
 
-def _credentials(signer: GoogleAccess | GoogleAccount, side: Side) -> Credentials:
+def _credentials(signer: GoogleSignIn | GoogleAccount, side: Side) -> Credentials:
     try:
         if signer.service_account_key:
             return service_account.Credentials.from_service_account_info(
@@ -87,7 +87,7 @@ def _guarded(session: Any, host: Host, side: Side) -> Any:
     return session
 
 
-class _SignIn(Request):  # type: ignore[misc]
+class _TokenCarrier(Request):  # type: ignore[misc]
     """Carries the requests for tokens."""
 
     def __init__(self, session: requests.Session, emulator: str | None, is_the_host: bool) -> None:

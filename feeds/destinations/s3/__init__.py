@@ -9,7 +9,7 @@ from feeds.base.errors import Side
 from feeds.base.host import Host, Keyring
 from feeds.base.settings import Name, RelativePath, Secret, shaped
 from feeds.destinations.base import FILES_STAY, Bucket, Endpoint, Store
-from feeds.destinations.policy import Audience, Paper, Policy
+from feeds.destinations.policy import Audience, Instruction, Policy
 
 Region = Annotated[str, shaped(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?", "a region's code, such as eu-west-1")]
 BucketName = Annotated[
@@ -71,10 +71,10 @@ class S3(Bucket):
 
         return closing(BucketPolicy(self, host))
 
-    def papers(self, audience: Audience, keyring: Keyring) -> list[Paper]:
-        from feeds.destinations.s3.papers import papers
+    def instructions(self, audience: Audience, keyring: Keyring) -> list[Instruction]:
+        from feeds.destinations.s3.instructions import instructions
 
-        return list(papers(self, audience, keyring))
+        return list(instructions(self, audience, keyring))
 
     def address(self, customer: str) -> str:
         return f"{self.endpoint_url.lower() if self.endpoint_url else 's3:/'}/{self.bucket}/{self.key_prefix}"

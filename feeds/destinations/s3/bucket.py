@@ -14,7 +14,7 @@ from feeds.base.settings import Json
 from feeds.destinations.policy import Audience, Policy
 from feeds.destinations.s3 import S3
 from feeds.destinations.s3.client import Aws, code_of
-from feeds.destinations.s3.papers import VERSION, reader_statements
+from feeds.destinations.s3.instructions import VERSION, reader_statements
 from feeds.destinations.s3.review import review, statements_of
 
 BLOCKS = ["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"]

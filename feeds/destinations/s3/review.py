@@ -9,7 +9,7 @@ from feeds.base.checks import Check, Outcome
 from feeds.base.settings import Json
 from feeds.destinations.policy import PRIVATE, READER, Audience
 from feeds.destinations.s3 import S3
-from feeds.destinations.s3.papers import bucket_arn, reader_of
+from feeds.destinations.s3.instructions import bucket_arn, reader_of
 
 GET, LIST = "s3:GetObject", "s3:ListBucket"
 ANY_FILE = "any/file"

@@ -30,6 +30,9 @@ class Command(FeedportCommand):
         elif isinstance(connection.settings.destination, Sftp):
             self.say(public_key(COMMAND_LINE, connection.customer))
         else:
-            papers = policies.papers(COMMAND_LINE, connection)
-            blocks = [f"# {paper.title}\n# {paper.note}\n{paper.text}\n\n{paper.command}" for paper in papers]
+            instructions = policies.instructions(COMMAND_LINE, connection)
+            blocks = [
+                f"# {instruction.title}\n# {instruction.note}\n{instruction.text}\n\n{instruction.command}"
+                for instruction in instructions
+            ]
             self.say("\n\n".join(blocks) or "This destination needs no policy.")

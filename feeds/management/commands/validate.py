@@ -4,7 +4,7 @@ from pathlib import Path
 from django.conf import settings
 
 from feeds.actions.onboarding.file_checks import Standard, standard_of
-from feeds.base import warden
+from feeds.base import watchdog
 from feeds.base.errors import Refused
 from feeds.definition.file import read_schema
 from feeds.engine.report import Finding
@@ -28,7 +28,7 @@ class Command(FeedportCommand):
         if options.record_type and options.record_type.partition("/")[0] not in PARTNERS:
             prepare_database()  # it may be a saved one
         standard = Standard(read_schema(options.schema)) if options.schema else standard_of(options.record_type)
-        with warden.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
+        with watchdog.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
             return max([self._check(path, standard, options.strict) for path in options.files])
 
     def _check(self, path: Path, standard: Standard, is_strict: bool) -> int:

@@ -95,7 +95,7 @@ PARTNER = Boxalino(
     record_types={name: Doc(name) for name in TITLES},
     routes=Registry(
         "route",
-        files="feeds.partners.boxalino.routes:Files",
+        files="feeds.partners.boxalino.routes:FilesOnly",
         direct="feeds.partners.boxalino.routes:Direct",
         bigquery="feeds.partners.boxalino.own_bigquery:OwnBigQuery",
     ),

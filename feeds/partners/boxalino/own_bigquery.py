@@ -11,7 +11,7 @@ from feeds.base.host import Host
 from feeds.base.settings import Json
 from feeds.destinations.base import Destination, Endpoint
 from feeds.destinations.gcs import GCS
-from feeds.destinations.gcs.access import Project
+from feeds.destinations.gcs.sign_in import Project
 from feeds.partners.boxalino.docs import mode_of, table_name
 from feeds.partners.boxalino.expiry import remove_expired
 from feeds.partners.boxalino.routes import EXPIRY_HELP, Expiry, SyncRoute

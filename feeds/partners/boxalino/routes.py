@@ -55,7 +55,7 @@ class BoxalinoRoute(Route):
         yield f"Times in records are in {self.time_zone}."
 
 
-class Files(BoxalinoRoute, FilesRoute):
+class FilesOnly(BoxalinoRoute, FilesRoute):
     title = "Files only: something else loads and syncs them"
     expire_after: Expiry | None = Field(None, description=EXPIRY_HELP)
 

@@ -10,7 +10,7 @@ from feeds.base.host import Host
 from feeds.base.settings import Secret
 from feeds.destinations.base import Destination
 from feeds.partners.files_route import FilesRoute
-from feeds.partners.route import ApiUrl, Journal, Message, Route, Shipment
+from feeds.partners.route import Announcement, ApiUrl, Journal, Route, Shipment
 from feeds.partners.rules import FeedFacts
 
 
@@ -21,7 +21,7 @@ class LexerRoute(Route):
         description="The e-mail address of your Lexer contact, to be told after each transfer.",
     )
 
-    def announcement(self, shipment: Shipment) -> Message | None:
+    def announcement(self, shipment: Shipment) -> Announcement | None:
         if not self.notify:
             return None
         lines = [
@@ -31,7 +31,9 @@ class LexerRoute(Route):
         ]
         subject = f"{'test' if shipment.occasion.is_test else 'new'} files for {shipment.occasion.date}"
         closing = "A file supersedes any of the same name and date with a lower suffix."
-        return Message(self.notify, subject, "\n".join(["These files have been transferred:", "", *lines, "", closing]))
+        return Announcement(
+            self.notify, subject, "\n".join(["These files have been transferred:", "", *lines, "", closing])
+        )
 
     def hand_over(self, feeds: Sequence[FeedFacts]) -> Iterator[str]:
         if self.notify:

@@ -35,19 +35,19 @@ RULES: dict[str, Json] = {
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     name: str
     path: str
     type: str
     is_repeated: bool
-    columns: Sequence["Column"]
+    columns: Sequence["TableColumn"]
 
     @property
     def title(self) -> str:
         return f"{self.type}, repeated" if self.is_repeated else self.type
 
 
-def columns(schema: Json) -> list[Column]:
+def columns(schema: Json) -> list[TableColumn]:
     """Every column, each followed by those inside it."""
     return list(_flattened(_table(schema)))
 
@@ -61,11 +61,11 @@ def held_to_bigquery(schema: Json) -> Json:
     return schema | {"allOf": [*schema.get("allOf", []), _record_rules(_table(schema))]}
 
 
-def _table(schema: Json) -> list[Column]:
+def _table(schema: Json) -> list[TableColumn]:
     return _columns(Shape(schema), "", iter(range(MAX_COLUMNS)))
 
 
-def _columns(shape: Shape, parent: str, budget: Iterator[int]) -> list[Column]:
+def _columns(shape: Shape, parent: str, budget: Iterator[int]) -> list[TableColumn]:
     if not shape.names:
         raise Refused(f"BigQuery needs the fields of {parent or 'the record'}.", "List them in the schema.")
     if parent.count(".") >= MAX_DEPTH:
@@ -82,7 +82,7 @@ def _columns(shape: Shape, parent: str, budget: Iterator[int]) -> list[Column]:
     return [_column(shape.field(name), name, field_path(parent, name), budget) for name in shape.names]
 
 
-def _column(shape: Shape, name: str, path: str, budget: Iterator[int]) -> Column:
+def _column(shape: Shape, name: str, path: str, budget: Iterator[int]) -> TableColumn:
     is_repeated = shape.types == {"array"}
     shape = shape.item if is_repeated else shape
     kinds = shape.types - {"integer"} if "number" in shape.types else shape.types
@@ -92,24 +92,24 @@ def _column(shape: Shape, name: str, path: str, budget: Iterator[int]) -> Column
         raise Refused(f"BigQuery needs exactly one type for {path}.", "Give it one in the schema.")
     [kind] = kinds
     column_type = TYPES_BY_FORMAT.get(shape.format or "", "STRING") if kind == "string" else TYPES[kind]
-    return Column(name, path, column_type, is_repeated, _columns(shape, path, budget) if kind == "object" else [])
+    return TableColumn(name, path, column_type, is_repeated, _columns(shape, path, budget) if kind == "object" else [])
 
 
-def _flattened(table: Sequence[Column]) -> Iterator[Column]:
+def _flattened(table: Sequence[TableColumn]) -> Iterator[TableColumn]:
     for column in table:
         yield column
         yield from _flattened(column.columns)
 
 
-def _example(table: Sequence[Column]) -> Json:
+def _example(table: Sequence[TableColumn]) -> Json:
     values = [_example(column.columns) if column.columns else EXAMPLES[column.type] for column in table]
     return {column.name: [value] if column.is_repeated else value for column, value in zip(table, values, strict=True)}
 
 
-def _record_rules(table: Sequence[Column]) -> Json:
+def _record_rules(table: Sequence[TableColumn]) -> Json:
     return {"properties": {column.name: _rules(column) for column in table}, "additionalProperties": False}
 
 
-def _rules(column: Column) -> Json:
+def _rules(column: TableColumn) -> Json:
     rules = _record_rules(column.columns) if column.columns else RULES.get(column.type, {})
     return {"items": rules | {"not": {"type": "null"}}} if column.is_repeated else rules

@@ -13,7 +13,7 @@ from django_scopes import scope, scopes_disabled
 
 from feeds.actions.destinations import engineer_links
 from feeds.actions.destinations.changing import with_destination
-from feeds.actions.destinations.policies import papers_for
+from feeds.actions.destinations.policies import instructions_for
 from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
@@ -48,8 +48,10 @@ def _form_page(request: HttpRequest, link: EngineerLink) -> HttpResponse:
         except FeedportError as error:
             show_error(form, error)
         with suppress(Refused):  # a reader that does not suit this kind of bucket is for staff to mend
-            papers = papers_for(connection, with_destination(connection, form.settings))
-            context["papers"] = [paper for paper in papers if paper.is_for_reader or not context.get("is_saved")]
+            instructions = instructions_for(connection, with_destination(connection, form.settings))
+            context["instructions"] = [
+                instruction for instruction in instructions if instruction.is_for_reader or not context.get("is_saved")
+            ]
     if context.get("is_saved"):
         whole = {"HX-Retarget": "#main", "HX-Reselect": "#main"}
         return HttpResponse(render_to_string("destinations/link_done.html", context, request), headers=whole)

@@ -28,7 +28,7 @@ def policy_page(request: HttpRequest, actor: Actor, connection: Connection) -> H
         "grants": connection.grants.filter(is_withdrawn=False),
     }
     try:
-        context["papers"] = policies.papers(actor, connection)
+        context["instructions"] = policies.instructions(actor, connection)
     except Refused as error:
         context["problem"] = error
     return render(request, "destinations/policy.html", context)

@@ -14,7 +14,7 @@ from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Bucket
-from feeds.destinations.s3.papers import trust_policy
+from feeds.destinations.s3.instructions import trust_policy
 from feeds.models import CloudAccount, Connection, Customer, Delivery, EngineerLink
 from feeds.views.guards import back, button, page
 

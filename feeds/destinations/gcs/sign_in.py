@@ -38,7 +38,7 @@ ServiceAccount = Annotated[str, shaped(SERVICE_ACCOUNT, "an address like name@pr
 Project = Annotated[str, shaped(r"[a-z][a-z0-9.:-]{2,62}", "the project's id, such as my-project-123")]
 
 
-class GoogleAccess(Settings):
+class GoogleSignIn(Settings):
     service_account_key: KeyFile | None = Field(
         None,
         description="The JSON key file of the service account that Feedport signs in as. Or impersonate one.",

@@ -9,7 +9,7 @@ from feeds.base.errors import Failure, Refused, Side
 from feeds.base.host import Keyring
 from feeds.base.settings import Json
 from feeds.destinations.accounts import trusted_account
-from feeds.destinations.policy import Audience, Paper
+from feeds.destinations.policy import Audience, Instruction
 from feeds.destinations.s3 import S3
 from feeds.destinations.s3.account import PRINCIPAL, AwsAccount
 
@@ -21,15 +21,15 @@ MERGE = (
 )
 
 
-def papers(settings: S3, audience: Audience, keyring: Keyring) -> Iterator[Paper]:
+def instructions(settings: S3, audience: Audience, keyring: Keyring) -> Iterator[Instruction]:
     if audience.reader:
-        yield _bucket_paper(settings, audience)
+        yield _bucket_instruction(settings, audience)
         if settings.kms_key:
-            yield _key_paper(settings.kms_key, audience)
+            yield _key_instruction(settings.kms_key, audience)
     if settings.role_arn:
-        yield _trust_paper(settings, settings.role_arn, keyring)
+        yield _trust_instruction(settings, settings.role_arn, keyring)
     if settings.role_arn or not settings.account:
-        yield _writer_paper(settings, audience)
+        yield _writer_instruction(settings, audience)
 
 
 def reader_of(audience: Audience) -> str:
@@ -71,7 +71,7 @@ def _quoted(document: Json) -> str:
     return shlex.quote(json.dumps(document))
 
 
-def _bucket_paper(settings: S3, audience: Audience) -> Paper:
+def _bucket_instruction(settings: S3, audience: Audience) -> Instruction:
     document = {"Version": VERSION, "Statement": reader_statements(settings, audience)}
     endpoint = ["--endpoint-url", settings.endpoint_url] if settings.endpoint_url else []
     at = shlex.join(["--bucket", settings.bucket, "--region", settings.region, *endpoint])
@@ -82,10 +82,10 @@ def _bucket_paper(settings: S3, audience: Audience) -> Paper:
         f'  aws s3api put-bucket-policy {at} --policy "$new"'
     )
     note = "Lets the partner get and list its files, and nothing else. Add these statements to those that are there."
-    return Paper("Bucket policy for the partner", note, document, command, is_for_reader=True)
+    return Instruction("Bucket policy for the partner", note, document, command, is_for_reader=True)
 
 
-def _key_paper(key: str, audience: Audience) -> Paper:
+def _key_instruction(key: str, audience: Audience) -> Instruction:
     statement = {"Sid": f"{audience.label}Decrypt", "Principal": {"AWS": reader_of(audience)}}
     document = {"Version": VERSION, "Statement": [statement | _allow(["kms:Decrypt"], ["*"])]}
     at = shlex.join(["--key-id", key, "--region", key.split(":")[3], "--policy-name", "default"])
@@ -95,7 +95,7 @@ def _key_paper(key: str, audience: Audience) -> Paper:
         f'  aws kms put-key-policy {at} --policy "$new"'
     )
     note = "Add this to the key's policy. The partner's own IAM policy must allow kms:Decrypt on the key too."
-    return Paper("KMS key statement for the partner", note, document, command, is_for_reader=True)
+    return Instruction("KMS key statement for the partner", note, document, command, is_for_reader=True)
 
 
 def trust_policy(principal: str, external_id: str) -> Json:
@@ -106,7 +106,7 @@ def trust_policy(principal: str, external_id: str) -> Json:
     }
 
 
-def _trust_paper(settings: S3, role: str, keyring: Keyring) -> Paper:
+def _trust_instruction(settings: S3, role: str, keyring: Keyring) -> Instruction:
     note = "Lets Feedport assume the role, for this customer alone. The command replaces the role's trust policy."
     principal = "ARN_OF_THE_KEYS_USER"
     if not settings.access_key_id:
@@ -117,10 +117,10 @@ def _trust_paper(settings: S3, role: str, keyring: Keyring) -> Paper:
     document = trust_policy(principal, keyring.external_id)
     name = shlex.quote(role.rpartition("/")[2])
     command = f"aws iam update-assume-role-policy --role-name {name} --policy-document {_quoted(document)}"
-    return Paper("Trust policy of the role", note, document, command)
+    return Instruction("Trust policy of the role", note, document, command)
 
 
-def _writer_paper(settings: S3, audience: Audience) -> Paper:
+def _writer_instruction(settings: S3, audience: Audience) -> Instruction:
     actions = ["s3:PutObject", "s3:GetObject", "s3:DeleteObject", "s3:AbortMultipartUpload"]
     statements = _on_files(settings, audience, actions + ["s3:PutObjectAcl"] * (settings.acl != "none"))
     statements.append(_allow(["s3:ListBucketMultipartUploads", "s3:GetBucketPolicy"], [bucket_arn(settings)]))
@@ -135,4 +135,4 @@ def _writer_paper(settings: S3, audience: Audience) -> Paper:
         "Lets Feedport write, verify and replace the files, and read the bucket's policy to check it. "
         "Add s3:PutBucketPolicy only if Feedport should apply the partner's policy itself."
     )
-    return Paper("IAM policy for Feedport", note, document, command)
+    return Instruction("IAM policy for Feedport", note, document, command)

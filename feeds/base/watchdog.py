@@ -16,14 +16,14 @@ from contextlib import contextmanager, suppress
 SECONDS_BETWEEN_LOOKS = 0.1
 SECONDS_OF_GRACE = 1  # for a process that is able to stop itself, and to say why
 
-_wardens: list[subprocess.Popen[bytes]] = []  # kept from one block to the next, and ended by this process's end
+_watchdogs: list[subprocess.Popen[bytes]] = []  # kept from one block to the next, and ended by this process's end
 
 
 @contextmanager
 def watching(megabytes: float, seconds: float) -> Iterator[None]:
-    if not _wardens or _wardens[0].poll() is not None:
+    if not _watchdogs or _watchdogs[0].poll() is not None:
         command = [sys.executable, "-P", __file__, str(os.getpid())]
-        _wardens[:] = [subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)]
+        _watchdogs[:] = [subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)]
     set_limits(megabytes, seconds)
     try:
         yield
@@ -34,7 +34,7 @@ def watching(megabytes: float, seconds: float) -> Iterator[None]:
 def set_limits(megabytes: float, seconds: float) -> None:
     """In place of the block's earlier ones, and counted from now."""
     with suppress(BrokenPipeError):
-        _wardens[0].stdin.write(f"{megabytes} {seconds}\n".encode())  # type: ignore[union-attr]
+        _watchdogs[0].stdin.write(f"{megabytes} {seconds}\n".encode())  # type: ignore[union-attr]
 
 
 def _watch(pid: int) -> None:

@@ -10,9 +10,9 @@ from feeds.base.host import Keyring
 from feeds.base.settings import Json
 from feeds.destinations.accounts import trusted_account
 from feeds.destinations.gcs import GCS
-from feeds.destinations.gcs.access import SERVICE_ACCOUNT
 from feeds.destinations.gcs.account import GoogleAccount
-from feeds.destinations.policy import Audience, Paper
+from feeds.destinations.gcs.sign_in import SERVICE_ACCOUNT
+from feeds.destinations.policy import Audience, Instruction
 
 # No predefined role has just these two.
 ROLE_ID = "feedportReader"
@@ -23,20 +23,20 @@ ROLE = {
 }
 
 
-def papers(settings: GCS, audience: Audience, keyring: Keyring) -> Iterator[Paper]:
+def instructions(settings: GCS, audience: Audience, keyring: Keyring) -> Iterator[Instruction]:
     if audience.reader:
         command = ["gcloud", "iam", "roles", "create", ROLE_ID, f"--project={project_of(settings)}", "--stage=GA"]
         command += [f"--title={ROLE['title']}", f"--permissions={','.join(ROLE['includedPermissions'])}"]
         note = "Get and list, and nothing else. The bucket's project needs it once."
-        yield Paper("Role for the partner", note, ROLE, shlex.join(command), is_for_reader=True)
+        yield Instruction("Role for the partner", note, ROLE, shlex.join(command), is_for_reader=True)
         binding = reader_binding(settings, audience)
         note = (
             "Lets the partner get its files. Google cannot limit listing to a folder, so the partner sees the names "
             "of all files in the bucket: give each partner its own. The bucket needs uniform bucket-level access."
         )
-        yield Paper("Binding for the partner", note, binding, _bind(settings, binding), is_for_reader=True)
+        yield Instruction("Binding for the partner", note, binding, _bind(settings, binding), is_for_reader=True)
     if settings.claim:
-        yield _impersonation_paper(settings, keyring)
+        yield _impersonation_instruction(settings, keyring)
     if writer := settings.signs_as():
         binding = _binding(
             settings, audience, "roles/storage.objectUser", f"serviceAccount:{writer}", "Feedport writes"
@@ -45,7 +45,7 @@ def papers(settings: GCS, audience: Audience, keyring: Keyring) -> Iterator[Pape
             "Lets Feedport write, verify and replace the files. With storage.buckets.getIamPolicy it can also check "
             "the partner's access, and with storage.buckets.setIamPolicy apply it."
         )
-        yield Paper("Binding for Feedport", note, binding, _bind(settings, binding))
+        yield Instruction("Binding for Feedport", note, binding, _bind(settings, binding))
 
 
 def project_of(settings: GCS) -> str:
@@ -88,7 +88,7 @@ def _bind(settings: GCS, binding: Json) -> str:
     )
 
 
-def _impersonation_paper(settings: GCS, keyring: Keyring) -> Paper:
+def _impersonation_instruction(settings: GCS, keyring: Keyring) -> Instruction:
     note = f"Lets Feedport act as {settings.impersonate}. Set it on that service account."
     try:
         principal = trusted_account(GoogleAccount, keyring, settings.account, Side.DESTINATION).principal
@@ -97,4 +97,4 @@ def _impersonation_paper(settings: GCS, keyring: Keyring) -> Paper:
     role, member = "roles/iam.serviceAccountTokenCreator", f"serviceAccount:{principal}"
     options = shlex.join([settings.impersonate or "", f"--member={member}", f"--role={role}"])
     command = f"gcloud iam service-accounts add-iam-policy-binding {options}"
-    return Paper("Binding for impersonation", note, {"role": role, "members": [member]}, command)
+    return Instruction("Binding for impersonation", note, {"role": role, "members": [member]}, command)
