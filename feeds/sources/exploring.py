@@ -26,8 +26,8 @@ def catalogue(source: Database, host: Host, table: str | None) -> Catalogue:
         tables = {found.label: found.is_view for found in link_for(source, session).tables}
         if table not in tables:
             return Catalogue(tables, [])
-        layout = source.model_copy(update={"table": table, "query": None}).open(session).layout
-    return Catalogue(tables, [(column.name, column.stored.lower(), column.type) for column in layout.columns])
+        description = source.model_copy(update={"table": table, "query": None}).open(session).description
+    return Catalogue(tables, [(column.name, column.stored.lower(), column.type) for column in description.columns])
 
 
 def join_effects(chain: Chain, sources: Mapping[str, Source], host: Host, zone: ZoneInfo) -> list[Effect]:

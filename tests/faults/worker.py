@@ -21,7 +21,7 @@ __all__ = ["app"]
 FUNCTIONS = {
     "claim": ["feeds.actions.running.lease:_start"],
     "attempt": ["feeds.actions.running.work:attempt"],
-    "read": ["feeds.sources.file_reader:FileReader._entries"],
+    "read": ["feeds.sources.files.reader:FileReader._entries"],
     "map": ["feeds.engine.render:Rendering.__init__"],
     "validate": ["feeds.engine.checking:Checker.check"],
     "compress": ["feeds.engine.parts:PartWriter.write"],

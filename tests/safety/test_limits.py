@@ -19,7 +19,7 @@ from feeds.actions.destinations.engineer_links import create_link
 from feeds.base.errors import Refused
 from feeds.definition.file import DefinitionFile
 from feeds.partners.naming import Names
-from feeds.sources.paths import Pattern
+from feeds.sources.files.paths import Pattern
 from tests.safety.kinds import telltale_server
 from tests.support.api import Api
 from tests.support.shop import DAY, SALES, definition, orders

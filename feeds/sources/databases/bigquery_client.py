@@ -21,7 +21,7 @@ from feeds.sources.databases.client import (
     Client,
     Column,
     Compared,
-    Layout,
+    Description,
     Table,
     Value,
     refusal,
@@ -86,7 +86,7 @@ class BigqueryClient(Client):
                 pass
         return True
 
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         with self._explained(CATALOGUE_SECONDS):
             if table:
                 fields = self._client.get_table(self._dataset.table(table.label), RETRY, QUIET_SECONDS).schema
@@ -96,7 +96,7 @@ class BigqueryClient(Client):
                     raise Failure(Side.SOURCE, "A query is one SELECT statement.")
                 fields = job.schema
         kinds = {field.name: "ARRAY" if field.mode == "REPEATED" else field.field_type for field in fields}
-        return Layout([Column(name, kind, *TYPES.get(kind, ("text", None))) for name, kind in kinds.items()])
+        return Description([Column(name, kind, *TYPES.get(kind, ("text", None))) for name, kind in kinds.items()])
 
     def fetch(self, sql: str, values: Mapping[str, Value], seconds: float) -> Batches:
         with self._explained(seconds):

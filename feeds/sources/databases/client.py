@@ -41,7 +41,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Description:
     columns: Sequence[Column]
     # SQL that puts the rows in a steady order, such as the primary key.
     order: Sequence[str] = ()
@@ -69,7 +69,7 @@ class Client(ABC):
         """Those that the user may read."""
 
     @abstractmethod
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         """`sql` is the table's name, or a query in brackets."""
 
     @abstractmethod
@@ -85,10 +85,10 @@ class Client(ABC):
         batches = self.fetch(sql, values or {}, CATALOGUE_SECONDS)
         return [row for batch in batches for row in zip(*(column.to_pylist() for column in batch), strict=True)]
 
-    def keyed(self, columns: Sequence[Column], key: Sequence[Column]) -> Layout:
-        """The layout of a table with a primary key, which may be empty."""
+    def keyed(self, columns: Sequence[Column], key: Sequence[Column]) -> Description:
+        """That of a table with a primary key, which may be empty."""
         number = self.selected(key[0]) if [column.type for column in key] == ["integer"] else None
-        return Layout(columns, [self.column(column) for column in key], number)
+        return Description(columns, [self.column(column) for column in key], number)
 
     def relation(self, table: Table) -> str:
         return ".".join(map(self.quote, table.path))

@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING
 from feeds.base.errors import Failure, Side, suggest
 from feeds.engine.rows import column_key
 from feeds.sources.base import Session
-from feeds.sources.databases.client import Batches, Layout, Table, Value
+from feeds.sources.databases.client import Batches, Description, Table, Value
 
 if TYPE_CHECKING:
     from feeds.sources.databases.base import Database
@@ -36,7 +36,7 @@ class Link:
         self._scratch = session.host.scratch
         self._lock = threading.RLock()
         self._current: _Result | None = None
-        self._layouts: dict[str, Layout] = {}
+        self._descriptions: dict[str, Description] = {}
 
     def close(self) -> None:
         self.client.close()
@@ -55,12 +55,12 @@ class Link:
         message = f"The database has no table '{name}' that this user may read."
         raise Failure(Side.SOURCE, message, suggest(name, [table.label for table in self.tables]))
 
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         with self._lock:
-            if sql not in self._layouts:
+            if sql not in self._descriptions:
                 self._make_way()
-                self._layouts[sql] = self.client.describe(sql, table)
-            return self._layouts[sql]
+                self._descriptions[sql] = self.client.describe(sql, table)
+            return self._descriptions[sql]
 
     def fetch(self, sql: str, values: Mapping[str, Value], seconds: float) -> Batches:
         result = _Result(self.client.fetch(sql, values, seconds))

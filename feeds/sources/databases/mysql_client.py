@@ -23,7 +23,7 @@ from feeds.sources.databases.client import (
     Client,
     Column,
     Compared,
-    Layout,
+    Description,
     Table,
     Value,
     as_columns,
@@ -93,7 +93,7 @@ class MysqlClient(Client):
         database = self._connection.db.decode()
         return [Table(name, (database, name), kind == "VIEW") for name, kind in self.rows(TABLES)]
 
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         self.rows(f"select * from {sql} t limit 0")
         columns = [_column(name, code, scale) for name, code, _, _, _, scale, _ in self._cursor.description]
         keys = self.rows(f"show keys from {sql} where key_name = 'PRIMARY'") if table else []

@@ -20,7 +20,7 @@ from feeds.sources.databases.client import (
     Client,
     Column,
     Compared,
-    Layout,
+    Description,
     Table,
     Value,
     decimal_type,
@@ -102,7 +102,7 @@ class PostgresqlClient(Client):
             for schema, name, is_visible, is_view in self.rows(TABLES)
         ]
 
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         stored = self.rows(COLUMNS, {"relation": sql}) if table else []
         names = [row[0] for row in stored] if table else self._names(sql)
         # COALESCE sees through a domain to its type.
@@ -120,7 +120,7 @@ class PostgresqlClient(Client):
         ranks = sorted((row[2], position) for position, row in enumerate(stored) if row[2] is not None)
         if ranks or not (stored and stored[0][3]):
             return self.keyed(columns, [columns[position] for _, position in ranks])
-        return Layout(columns, ["t.ctid"], scans_in_order=True)
+        return Description(columns, ["t.ctid"], scans_in_order=True)
 
     def _names(self, sql: str) -> list[str]:
         with _explained(CATALOGUE_SECONDS), adbc.AdbcStatement(self._connection) as statement:

@@ -38,9 +38,9 @@ class DatabaseReader:
         else:
             table, self._place, self._own_order = self._link.table(source.table or ""), f"The table {source.table}", ()
             self._relation = self._client.relation(table)
-        self.layout = self._link.describe(self._relation, table)
-        self.stored_types = {column.name: column.type for column in self.layout.columns}
-        self.types = {column.name: self._type(column) for column in self.layout.columns}
+        self.description = self._link.describe(self._relation, table)
+        self.stored_types = {column.name: column.type for column in self.description.columns}
+        self.types = {column.name: self._type(column) for column in self.description.columns}
 
     def __call__(self, request: Request) -> Batches:
         zone = to_zone(self._source.timezone) if self._source.timezone else request.zone
@@ -66,8 +66,8 @@ class DatabaseReader:
         return self._declared.get(column_key(column.name), column.type)
 
     def _find(self, names: Sequence[str]) -> list[Column]:
-        places = find_columns(names, [column.name for column in self.layout.columns], self._place)
-        return [self.layout.columns[places[name]] for name in names]
+        places = find_columns(names, [column.name for column in self.description.columns], self._place)
+        return [self.description.columns[places[name]] for name in names]
 
     def _pushdown(self, request: Request, keys: list[Column], zone: ZoneInfo) -> Pushdown | None:
         if not (request.window and request.time_column and all(map(self._compares_as_we_do, keys))):
@@ -76,7 +76,7 @@ class DatabaseReader:
             return None
         [column] = self._find([request.time_column])
         pushdown = push_down(self._client, self._relation, column, self._type(column), request.window, zone)
-        if pushdown and self._client.probes and self.layout.order and column.compared != "text":
+        if pushdown and self._client.probes and self.description.order and column.compared != "text":
             # A table that holds only this day needs no second look for the rest of its records.
             probe = f"select 1 from {self._relation} t where {pushdown.outside} limit 1"
             if not any(len(batch[0]) for batch in list(self._link.fetch(probe, pushdown.values, self._seconds))):
@@ -90,16 +90,16 @@ class DatabaseReader:
     def _fetch(self, names: Sequence[str], pushdown: Pushdown | None, keys: list[Column]) -> Generator[Raw, None, None]:
         columns = self._find(names)
         values = [self._client.selected(column) for column in columns]
-        if self.layout.number and self.layout.number not in values:
-            values.append(self.layout.number)
+        if self.description.number and self.description.number not in values:
+            values.append(self.description.number)
         sql = self._statement(values or ["1"], columns, pushdown, keys if pushdown else [])
         count = 0
         with closing(self._link.fetch(sql, pushdown.values if pushdown else {}, self._seconds)) as batches:
             for batch in batches:
                 numbers = np.arange(count + 1, count + 1 + len(batch[0]))
-                if self.layout.number:
+                if self.description.number:
                     with suppress(pa.ArrowInvalid):  # an unsigned key can be too large
-                        numbers = batch[values.index(self.layout.number)].cast(pa.int64()).to_numpy()
+                        numbers = batch[values.index(self.description.number)].cast(pa.int64()).to_numpy()
                 count += len(numbers)
                 yield _raw(names, columns, batch, numbers)
         if not count:  # an empty batch still shows the types
@@ -111,7 +111,7 @@ class DatabaseReader:
         client, relation = self._client, self._relation
         # With its key first, a record's rows come together, and the engine need not sort them.
         order = [(client.column(key), "") for key in keys] + [self._ordering(term) for term in self._own_order]
-        order += [(sql, "") for sql in self.layout.order or filter(None, map(client.sortable, columns))]
+        order += [(sql, "") for sql in self.description.order or filter(None, map(client.sortable, columns))]
         conditions = [pushdown.wanted] if pushdown else []
         if pushdown and keys:
             names = [client.column(key) for key in keys]
@@ -120,7 +120,7 @@ class DatabaseReader:
             )
             # An OR between the two would keep the planner from the index.
             conditions = [whole, f"({' or '.join(f'{name} is null' for name in names)}) and {pushdown.wanted}"]
-        if not conditions and self.layout.scans_in_order:
+        if not conditions and self.description.scans_in_order:
             order = []
         listed = [f"{sql} as c{at}" for at, sql in enumerate(values)]
         listed += [f"{sql} as o{at}" for at, (sql, _) in enumerate(order)]
@@ -131,7 +131,7 @@ class DatabaseReader:
         return f"select {shown} from ({rows}) r" + (f" order by {ordering}" if order else "")
 
     def _ordering(self, term: Order) -> tuple[str, str]:
-        columns = self.layout.columns
+        columns = self.description.columns
         known = {str(number): column for number, column in enumerate(columns, 1)}
         known |= {column_key(column.name): column for column in columns}
         if column_key(term.column) not in known:

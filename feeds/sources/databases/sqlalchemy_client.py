@@ -20,7 +20,7 @@ from feeds.sources.databases.client import (
     Batches,
     Client,
     Column,
-    Layout,
+    Description,
     Table,
     Value,
     as_columns,
@@ -71,7 +71,7 @@ class SqlalchemyClient(Client):
                 for name in sorted(names(schema))
             ]
 
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         with _explained():
             if table:
                 catalogue, (schema, name) = sqlalchemy.inspect(self._connection), table.path
@@ -82,7 +82,7 @@ class SqlalchemyClient(Client):
             with self._execute(f"select * from {sql} t", {}) as result:
                 names, rows = list(result.keys()), result.fetchmany(SAMPLE_ROWS)
         firsts = [next((row[at] for row in rows if row[at] is not None), None) for at in range(len(names))]
-        return Layout(
+        return Description(
             [
                 _column(name, "", type(first), bool(getattr(first, "tzinfo", None)))
                 for name, first in zip(names, firsts, strict=True)

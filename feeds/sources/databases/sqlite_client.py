@@ -15,7 +15,7 @@ from feeds.sources.databases.client import (
     Client,
     Column,
     Compared,
-    Layout,
+    Description,
     Table,
     Value,
     as_columns,
@@ -91,7 +91,7 @@ class SqliteClient(Client):
         with self._working(CATALOGUE_SECONDS):
             return [Table(name, (name,), kind == "view") for name, kind in sorted(self._connection.execute(query))]
 
-    def describe(self, sql: str, table: Table | None) -> Layout:
+    def describe(self, sql: str, table: Table | None) -> Description:
         with self._working(CATALOGUE_SECONDS):
             self._connection.execute(f"select * from {sql} t limit 0")
             # Only a view tells the declared types of a query's columns. Making one runs nothing.
@@ -105,13 +105,13 @@ class SqliteClient(Client):
                 self._is_own_work = False
         columns = [_column(row[1], row[2]) for row in found]
         if not table or table.is_view:
-            return Layout(columns)
+            return Description(columns)
         keys = [f"t.{self.quote(row[1])}" for row in sorted(found, key=lambda row: row[5]) if row[5]]
         try:
             self._connection.execute(f"select t._rowid_ from {sql} t limit 0")
         except sqlite3.OperationalError:  # made WITHOUT ROWID
-            return Layout(columns, keys)
-        return Layout(columns, [*keys, "t._rowid_"], "t._rowid_")
+            return Description(columns, keys)
+        return Description(columns, [*keys, "t._rowid_"], "t._rowid_")
 
     def fetch(self, sql: str, values: Mapping[str, Value], seconds: float) -> Batches:
         deadline = time.monotonic() + seconds

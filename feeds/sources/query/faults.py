@@ -16,7 +16,7 @@ from feeds.engine.rows import Fault, column_key, filled
 from feeds.engine.sandbox import ArrowStream
 from feeds.sources.query.inputs import Input
 from feeds.sources.query.joins import quoted
-from feeds.sources.query.syntax import Table
+from feeds.sources.query.syntax import Mention
 from feeds.sources.query.tracing import Trace, fault_column, fault_table
 from feeds.sources.typed import Raw
 
@@ -93,7 +93,7 @@ class Carrier:
         columns = {name: pa.concat_arrays(arrays) for name, arrays in parts.items()}
         return Raw(columns, numbers, faults), pa.array([faults[0].file for faults in lost], pa.string())
 
-    def _values(self, table: Table, name: str, places: list[int], kind: pa.DataType) -> pa.Array:
+    def _values(self, table: Mention, name: str, places: list[int], kind: pa.DataType) -> pa.Array:
         if column := places and self._trace.passed_on(name, table):
             query = (
                 f"select {quoted(column)} from {quoted(table.source)} where rowid in (select unnest(?)) order by rowid"

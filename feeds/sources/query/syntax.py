@@ -29,7 +29,7 @@ FUNCTIONS = expressions.FUNCTIONS | frozenset(
 
 
 @dataclass(frozen=True)
-class Table:
+class Mention:
     """One place where a query reads a source."""
 
     source: str
@@ -44,11 +44,11 @@ class Select:
         self._places = list(_tables_in(self.node, frozenset()))
         self.sources = Counter(place["table_name"].lower() for place in self._places)
 
-    def table(self, place: Json) -> Table | None:
+    def table(self, place: Json) -> Mention | None:
         """The source at one place in a FROM clause, unless something else stands there."""
         if not any(place is known for known in self._places) or place.get("column_name_alias"):
             return None
-        return Table(place["table_name"].lower(), place.get("alias") or place["table_name"])
+        return Mention(place["table_name"].lower(), place.get("alias") or place["table_name"])
 
     def named_columns(self, source: str, within: object) -> set[str]:
         """The keys of the names in a part of the query that may be columns of a source."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
 from feeds.sources.query.joins import quoted
-from feeds.sources.query.syntax import Select, Table, parts_of, syntax_tree, written_out
+from feeds.sources.query.syntax import Mention, Select, parts_of, syntax_tree, written_out
 
 
 def place_column(position: int) -> str:
@@ -30,7 +30,7 @@ def fault_table(source: str) -> str:
 
 @dataclass(frozen=True)
 class Joined:
-    table: Table
+    table: Mention
     optional: bool  # on the side of an outer join that may be empty
 
 
@@ -86,7 +86,7 @@ class Trace:
         traced = sum(part.table.source == source for part in self.tables)
         return not self._spreads and traced == self._select.sources[source]
 
-    def passed_on(self, name: str, table: Table) -> str | None:
+    def passed_on(self, name: str, table: Mention) -> str | None:
         """The table's column that the result shows, unchanged, under a name."""
         key, alias, own = column_key(name), column_key(table.alias), self._names[table.source]
         for item in self._select.node["select_list"]:
@@ -96,7 +96,7 @@ class Trace:
         stars = [column_key(star.get("relation_name", "")) for star in self._select.plain_stars]
         return own.get(key) if {"", alias} & set(stars) else None
 
-    def narrowable(self, columns: Sequence[str]) -> tuple[Table, list[str]] | None:
+    def narrowable(self, columns: Sequence[str]) -> tuple[Mention, list[str]] | None:
         """The input that gives all of these columns and may be narrowed by them, with its names for them."""
         for part in self.tables:
             source = part.table.source

@@ -11,13 +11,13 @@ def inbox(tmp_path):
 @pytest.fixture
 def small_chunks(monkeypatch):
     """So that rows, quotes and letters fall across the edges of blocks."""
-    monkeypatch.setattr("feeds.sources.formats.base.CHUNK_SIZE", 37)
+    monkeypatch.setattr("feeds.sources.files.formats.base.CHUNK_SIZE", 37)
 
 
 @pytest.fixture
 def parsed(monkeypatch):
     """The file and part of each reading of rows."""
-    from feeds.sources.cabinet import Cabinet
+    from feeds.sources.files.cabinet import Cabinet
 
     raw, pieces_read = Cabinet.raw, []
 

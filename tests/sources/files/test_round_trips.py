@@ -31,7 +31,7 @@ CELLS = st.tuples(
 
 
 def read(content, name, chunk_size=1 << 20, **settings):
-    with tempfile.TemporaryDirectory() as folder, patch("feeds.sources.formats.base.CHUNK_SIZE", chunk_size):
+    with tempfile.TemporaryDirectory() as folder, patch("feeds.sources.files.formats.base.CHUNK_SIZE", chunk_size):
         inbox = Inbox(Path(folder))
         inbox.write(content, name)
         return [(*map(row.get, NAMES), row["faults"]) for row in inbox.read(*NAMES, columns=TYPES, **settings)]

@@ -11,15 +11,15 @@ from feeds.base.errors import Failure, Side, SourceNotReady
 from feeds.base.host import Entry
 from feeds.engine.rows import FAULTS, FILE, ROW, Batches, Request, column_key
 from feeds.sources.base import Session
-from feeds.sources.cabinet import Cabinet, Piece
 from feeds.sources.files import Files
-from feeds.sources.formats.base import Table
-from feeds.sources.paths import Pattern
+from feeds.sources.files.cabinet import Cabinet, Piece
+from feeds.sources.files.formats.base import OpenFile
+from feeds.sources.files.paths import Pattern
 from feeds.sources.typed import Raw, Typer
 
 if TYPE_CHECKING:  # one plain file needs neither
-    from feeds.sources.outlines import Outlines
-    from feeds.sources.repeats import Sieve, Watch
+    from feeds.sources.files.outlines import Outlines
+    from feeds.sources.files.repeats import NewestWins, RepeatWatch
 
 LIKELY_FILES = 2
 RECENT_DAYS = 32
@@ -34,11 +34,11 @@ class FileReader:
         self._lock = threading.Lock()
         self._outlines: dict[Request, Outlines] = {}
 
-    def newest_table(self) -> Table:
-        return self._cabinet.table(max(self._entries(None), key=self._age))
+    def newest_file(self) -> OpenFile:
+        return self._cabinet.opened(max(self._entries(None), key=self._age))
 
     def column_names(self) -> list[str]:
-        return self.newest_table().names()
+        return self.newest_file().names()
 
     def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
         """The newest file first, since a survey may stop early. Older ones may lack its columns."""
@@ -57,7 +57,7 @@ class FileReader:
         entries = self._entries(day)
         self._note_silence(entries, request)
         with self._blaming_changes(entries):
-            if len(entries) == 1 and self._cabinet.table(entries[0]).part_count == 1:
+            if len(entries) == 1 and self._cabinet.opened(entries[0]).part_count == 1:
                 yield from self._cabinet.typed(Piece(entries[0], 0), request.columns, Typer(source, request))
                 self._cabinet.check_unchanged(entries)
             else:
@@ -110,7 +110,7 @@ class FileReader:
         self._cabinet.check_unchanged({piece.entry for piece in pieces})
 
     def _choose(self, entries: list[Entry], request: Request, day: date | None) -> "tuple[Outlines, list[Piece]]":
-        from feeds.sources.outlines import Outlines
+        from feeds.sources.files.outlines import Outlines
 
         if request not in self._outlines:
             needed = [*request.columns, *request.record_keys, *self._source.key, *filter(None, [request.time_column])]
@@ -125,16 +125,16 @@ class FileReader:
 
     def _guard(
         self, outlines: "Outlines", entries: list[Entry], pieces: list[Piece], request: Request
-    ) -> "Sieve | Watch | None":
-        from feeds.sources.repeats import Sieve, Watch, may_repeat
+    ) -> "NewestWins | RepeatWatch | None":
+        from feeds.sources.files.repeats import NewestWins, RepeatWatch, may_repeat
 
         if self._source.repeats == "newest_wins" and pieces and len(entries) > 1:
             by_age = sorted(outlines.known or pieces, key=lambda piece: self._age(piece.entry))
-            return Sieve(outlines, by_age, pieces, self._source.key)
+            return NewestWins(outlines, by_age, pieces, self._source.key)
         # The engine's second look, at times alone, says nothing about repeats.
         is_look = request.time_column and set(map(column_key, request.columns)) == {column_key(request.time_column)}
         if self._source.repeats == "hold" and not is_look and may_repeat(pieces, outlines.known):
-            return Watch(self._cabinet, request)
+            return RepeatWatch(self._cabinet, request)
         return None
 
     @contextmanager

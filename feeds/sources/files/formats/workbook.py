@@ -11,9 +11,9 @@ import pyarrow as pa
 from feeds.base.errors import Failure, Side, suggest
 from feeds.base.settings import Json
 from feeds.engine.rows import Fault, column_key
-from feeds.sources.formats.base import File, Table
-from feeds.sources.formats.cells import Faulty, Native, visible_sheets
-from feeds.sources.formats.header import HEAD_ROWS, count_expected, find_header, names_in
+from feeds.sources.files.formats.base import File, OpenFile
+from feeds.sources.files.formats.cells import Faulty, Native, visible_sheets
+from feeds.sources.files.formats.header import HEAD_ROWS, count_expected, find_header, names_in
 from feeds.sources.limits import check_columns
 from feeds.sources.survey import Question
 from feeds.sources.typed import Raw
@@ -22,7 +22,7 @@ BATCH_ROWS = 20_000
 NO_VALUE = "is an error, or a formula that Excel has not worked out"
 
 
-class Workbook(Table):
+class Workbook(OpenFile):
     def __init__(self, file: File) -> None:
         super().__init__(file)
         self._lock = threading.Lock()

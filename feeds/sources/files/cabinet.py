@@ -13,10 +13,10 @@ from feeds.base.host import Entry
 from feeds.engine.rows import Batches
 from feeds.sources.base import Session
 from feeds.sources.files import Files
-from feeds.sources.formats import open_table
-from feeds.sources.formats.base import File, Table
+from feeds.sources.files.formats import open_file
+from feeds.sources.files.formats.base import File, OpenFile
+from feeds.sources.files.paths import Pattern
 from feeds.sources.limits import check_size
-from feeds.sources.paths import Pattern
 from feeds.sources.typed import Raw, Typer
 
 
@@ -36,7 +36,7 @@ class Cabinet:
         self.place = store.address("").partition("?")[0] if store else "the customer's inbox"
         self._lock = threading.RLock()
         self._listings: dict[Pattern, list[Entry]] = {}
-        self._open: dict[Entry, tuple[ExitStack, Table]] = {}
+        self._open: dict[Entry, tuple[ExitStack, OpenFile]] = {}
         session.callback(self._close)
 
     def _close(self) -> None:
@@ -52,7 +52,7 @@ class Cabinet:
     def _list(self, pattern: Pattern) -> list[Entry]:
         return [entry for entry in self._shelf.entries(pattern.prefix) if pattern.matches(entry.name)]
 
-    def table(self, entry: Entry) -> Table:
+    def opened(self, entry: Entry) -> OpenFile:
         with self._lock, ExitStack() as stack:
             if entry not in self._open:
                 check_size(entry.name, entry.size, entry.size)
@@ -60,8 +60,8 @@ class Cabinet:
                 file = File(path, entry.name, self.source, self.host.scratch, self.host.timezone)
                 if not file.path.stat().st_size:
                     raise file.empty()
-                table = stack.enter_context(closing(open_table(file)))
-                self._open[entry] = stack.pop_all(), table
+                opened = stack.enter_context(closing(open_file(file)))
+                self._open[entry] = stack.pop_all(), opened
             return self._open[entry][1]
 
     @contextmanager
@@ -80,11 +80,11 @@ class Cabinet:
             self._open.pop(entry)[0].close()
 
     def pieces(self, entry: Entry) -> list[Piece]:
-        return [Piece(entry, part) for part in range(self.table(entry).part_count)]
+        return [Piece(entry, part) for part in range(self.opened(entry).part_count)]
 
     def raw(self, pieces: Iterable[Piece], columns: Sequence[str]) -> Iterator[Raw]:
         for entry, part in pieces:
-            for raw in self.table(entry).rows(columns, part):
+            for raw in self.opened(entry).rows(columns, part):
                 absent = {name: pa.nulls(len(raw.numbers), pa.string()) for name in columns if name not in raw.columns}
                 yield replace(raw, columns={name: absent.get(name, raw.columns.get(name)) for name in columns})
 

@@ -14,7 +14,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from feeds.base.errors import Failure, FeedportError, Side
-from feeds.sources.formats.base import CHUNK_SIZE, File
+from feeds.sources.files.formats.base import CHUNK_SIZE, File
 from feeds.sources.limits import MAX_WORKBOOK_SIZE, check_size
 
 XLSX_MARK, XLS_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

@@ -18,10 +18,10 @@ from feeds.base.host import Entry
 from feeds.engine.rows import Batches, Request, column_key, filled
 from feeds.engine.values import convert
 from feeds.engine.window import local_moment
-from feeds.sources.cabinet import Cabinet, Piece
-from feeds.sources.columnar import Hashes, among, distinct, key_hashes
-from feeds.sources.formats.base import Table
-from feeds.sources.memory import Memory
+from feeds.sources.files.cabinet import Cabinet, Piece
+from feeds.sources.files.columnar import Hashes, among, distinct, key_hashes
+from feeds.sources.files.formats.base import OpenFile
+from feeds.sources.files.memory import Memory
 from feeds.sources.typed import Raw, Typer, is_text
 
 SERIAL = re.compile(r"[A-Za-z#_-]{0,10}\d[\d/_-]*")
@@ -130,26 +130,26 @@ class Outlines:
         outlines = self._memory.facts(entry, self._columns)
         if not outlines:
             if is_likely:
-                self._cabinet.table(entry)
+                self._cabinet.opened(entry)
             with self._cabinet.glancing_at(entry):
-                pieces, stated = self._cabinet.pieces(entry), self._stated(self._cabinet.table(entry))
+                pieces, stated = self._cabinet.pieces(entry), self._stated(self._cabinet.opened(entry))
                 outlines = [stated.get(piece.part) or self._scanned(piece, is_likely) for piece in pieces]
             self._memory.keep_facts(entry, self._columns, outlines)
         self.known |= {Piece(entry, part): Outline(*outline) for part, outline in enumerate(outlines)}
 
-    def _stated(self, table: Table) -> dict[int, Outline]:
+    def _stated(self, opened: OpenFile) -> dict[int, Outline]:
         """From the least and greatest values that a file states for its parts, where typing keeps their order."""
         time_column, *key_columns = self._columns
-        stated = table.bounds(time_column)
+        stated = opened.bounds(time_column)
         if stated is None or not pa.types.is_temporal(stated.type):
             return {}
         times = times_of(self._typed(time_column, stated), self._request).to_pylist()
         keys = [None] * len(times)
-        if key_columns and (stated := table.bounds(key_columns[0])) is not None:
+        if key_columns and (stated := opened.bounds(key_columns[0])) is not None:
             with suppress(Failure):  # the ends alone may not show how a column is spelt
                 typed = self._typed(key_columns[0], stated).column(0)
                 keys = typed.to_pylist() if is_text(typed) == is_text(stated) else keys
-        spans = {part: slice(2 * part, 2 * part + 2) for part in range(table.part_count)}
+        spans = {part: slice(2 * part, 2 * part + 2) for part in range(opened.part_count)}
         return {
             part: Outline(times[span], False, _if_serial(keys[span]))
             for part, span in spans.items()

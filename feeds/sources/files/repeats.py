@@ -11,9 +11,9 @@ from feeds.base.errors import FeedportError
 from feeds.base.host import Entry
 from feeds.engine.rows import Mask, Request, column_key
 from feeds.sources.base import Remark
-from feeds.sources.cabinet import Cabinet, Piece
-from feeds.sources.columnar import Hashes, among, distinct, key_hashes, row_hashes
-from feeds.sources.outlines import Outline, Outlines, keys_of, overlap, times_of, window_of
+from feeds.sources.files.cabinet import Cabinet, Piece
+from feeds.sources.files.columnar import Hashes, among, distinct, key_hashes, row_hashes
+from feeds.sources.files.outlines import Outline, Outlines, keys_of, overlap, times_of, window_of
 from feeds.sources.typed import Typer
 
 FIX = "Remove one and re-export, or set the source's `repeats` to let the newest win. Release it if the rows are real."
@@ -31,7 +31,7 @@ def may_repeat(pieces: Sequence[Piece], known: Mapping[Piece, Outline]) -> bool:
     return False
 
 
-class Watch:
+class RepeatWatch:
     """Compares files by the columns that are read, as typed, so that another spelling hides no repeat."""
 
     def __init__(self, cabinet: Cabinet, request: Request) -> None:
@@ -82,7 +82,7 @@ class Watch:
 
     def _whole_rows(self, entries: list[Entry]) -> dict[Entry, Hashes]:
         cabinet = self._cabinet
-        common = sorted(set.intersection(*(set(map(column_key, cabinet.table(entry).names())) for entry in entries)))
+        common = sorted(set.intersection(*(set(map(column_key, cabinet.opened(entry).names())) for entry in entries)))
         columns = list(dict.fromkeys([*common, *map(column_key, self._request.columns)]))
         typer = Typer(cabinet.source, self._request)
 
@@ -108,7 +108,7 @@ def _repeats(hashes: Mapping[Entry, Hashes]) -> Iterator[tuple[Entry, Entry, int
         first_holder[held & (first_holder < 0)] = place
 
 
-class Sieve:
+class NewestWins:
     """Leaves out each row whose key is also in a newer file, whatever day that file puts it on."""
 
     def __init__(

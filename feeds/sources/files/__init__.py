@@ -11,11 +11,11 @@ from feeds.base.errors import Failure, Side
 from feeds.base.settings import RelativePath
 from feeds.destinations import AnyDestination
 from feeds.sources.base import Session, Source
-from feeds.sources.paths import check_path
+from feeds.sources.files.paths import check_path
 
 if TYPE_CHECKING:
     from feeds.engine.rows import Reader
-    from feeds.sources.file_reader import FileReader
+    from feeds.sources.files.reader import FileReader
     from feeds.sources.survey import Survey
     from feeds.sources.typed import Raw
 
@@ -84,9 +84,9 @@ class Files(Source):
         return self._reader(session).raw_rows(columns)
 
     def whole_records(self, session: Session, keys: Sequence[str]) -> "Reader | None":
-        from feeds.sources.formats.json_records import JsonRecords
+        from feeds.sources.files.formats.json_records import JsonRecords
 
-        if not isinstance(self._reader(session).newest_table(), JsonRecords):
+        if not isinstance(self._reader(session).newest_file(), JsonRecords):
             return None
         if self.unnest:
             message = f"The source splits its records at '{self.unnest}', so they cannot go as they are."
@@ -96,13 +96,13 @@ class Files(Source):
     def survey(self, session: Session) -> "Survey":
         from feeds.sources.survey import survey
 
-        settings, questions = self._reader(session).newest_table().proposals()
+        settings, questions = self._reader(session).newest_file().proposals()
         found = survey(self.model_copy(update=settings), session)
         found.settings.update(settings)
         found.questions.extend(questions)
         return found
 
     def _reader(self, session: Session) -> "FileReader":
-        from feeds.sources.file_reader import FileReader
+        from feeds.sources.files.reader import FileReader
 
         return session.shared(("files", id(self)), lambda: nullcontext(FileReader(self, session)))

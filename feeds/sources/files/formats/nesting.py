@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from feeds.base.errors import Failure, Side
 from feeds.base.settings import Json
 from feeds.engine.rows import Positions, column_key
-from feeds.sources.formats.base import File
+from feeds.sources.files.formats.base import File
 from feeds.sources.survey import Question
 
 

@@ -104,7 +104,7 @@ class File:
             raise self.damaged(error) from error
 
 
-class Table(ABC):
+class OpenFile(ABC):
     """An open file. Its rows are in one or more parts, each of which can be read alone."""
 
     part_count = 1

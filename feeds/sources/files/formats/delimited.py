@@ -15,10 +15,10 @@ from pyarrow import csv as arrow_csv
 
 from feeds.base.errors import Failure, Side
 from feeds.engine.rows import Fault, Mask, is_true
-from feeds.sources.formats.base import Table
-from feeds.sources.formats.header import HEAD_ROWS, find_header, names_in
-from feeds.sources.formats.quoting import Quoting, Rows
-from feeds.sources.formats.text import LINE_ENDS, blocks, checked, garbled
+from feeds.sources.files.formats.base import OpenFile
+from feeds.sources.files.formats.header import HEAD_ROWS, find_header, names_in
+from feeds.sources.files.formats.quoting import Quoting, Rows
+from feeds.sources.files.formats.text import LINE_ENDS, blocks, checked, garbled
 from feeds.sources.limits import MAX_LINE_SIZE, check_columns
 from feeds.sources.typed import Raw
 
@@ -29,7 +29,7 @@ MISQUOTED = Fault("has a quote that does not close its field")
 
 
 @dataclass(frozen=True)
-class Layout:
+class Grid:
     delimiter: str
     is_padded: bool  # a space follows each delimiter
     header: list[str]
@@ -37,24 +37,24 @@ class Layout:
     width: int
 
 
-class Delimited(Table):
+class Delimited(OpenFile):
     def names(self) -> list[str]:
-        return names_in(self._layout(()).header)
+        return names_in(self._grid(()).header)
 
     def rows(self, columns: Sequence[str], part: int) -> Iterator[Raw]:
-        layout = self._layout(columns)
-        places = self.find(columns, layout.header)
+        grid = self._grid(columns)
+        places = self.find(columns, grid.header)
         number = 1
-        for rows in self._whole_rows(layout):
-            parsed = _Parsed(rows, layout, number)
+        for rows in self._whole_rows(grid):
+            parsed = _Parsed(rows, grid, number)
             raw = parsed.raw(places)
             number += parsed.count
             if not rows.data.endswith(LINE_ENDS) and (rows.ends_open or parsed.ends_short):
                 raise self.file.damaged(f"it ends in the middle of row {number - 1}, or a quote is never closed")
             yield raw
 
-    def _whole_rows(self, layout: Layout) -> Iterator[Rows]:
-        quoting, rest = Quoting(layout.delimiter, layout.width), b""
+    def _whole_rows(self, grid: Grid) -> Iterator[Rows]:
+        quoting, rest = Quoting(grid.delimiter, grid.width), b""
         for block in chain(blocks(self.file), [b""]):
             is_last = not block.endswith(LINE_ENDS) or len(rest) > MAX_LINE_SIZE
             rows = quoting.whole_rows(rest + block, is_last=is_last)
@@ -75,7 +75,7 @@ class Delimited(Table):
                 raise Failure(Side.SOURCE, f"{self.file.name} is {kind}, not CSV.", "Give it its proper ending.")
         return head
 
-    def _layout(self, columns: Sequence[str]) -> Layout:
+    def _grid(self, columns: Sequence[str]) -> Grid:
         expected = self.expected(columns)
         delimiter, is_padded = self._dialect(expected)
         text = Quoting(delimiter, 0).whole_rows(self._head, is_last=True).data[:HEAD_SIZE].decode(errors="ignore")
@@ -88,7 +88,7 @@ class Delimited(Table):
         below = [row for row in rows[at + 1 :] if any(row)]
         named = max(place for place, name in enumerate(header, 1) if name.strip())
         widths = {len(row) if len(row) >= named and not any(row[named:]) else len(header) for row in below}
-        return Layout(delimiter, is_padded, header, at + 1, widths.pop() if len(widths) == 1 else len(header))
+        return Grid(delimiter, is_padded, header, at + 1, widths.pop() if len(widths) == 1 else len(header))
 
     def _dialect(self, expected: set[str]) -> tuple[str, bool]:
         """From the header alone, since titles, decimal commas and ragged rows mislead a sniffer."""
@@ -109,22 +109,22 @@ class Delimited(Table):
 class _Parsed:
     """Whole rows, the first of which has the number `first`."""
 
-    def __init__(self, rows: Rows, layout: Layout, first: int) -> None:
-        self._rows, self._layout, self._first = rows, layout, first
+    def __init__(self, rows: Rows, grid: Grid, first: int) -> None:
+        self._rows, self._grid, self._first = rows, grid, first
         self._data, self._is_garbled = checked(rows.data)
         self.count = 0
         self.ends_short = False
 
     def raw(self, places: dict[str, int]) -> Raw:
-        layout = self._layout
-        table, misshapen = self._parse(sorted({*places.values(), *range(len(layout.header), layout.width)}) or [0])
+        grid = self._grid
+        table, misshapen = self._parse(sorted({*places.values(), *range(len(grid.header), grid.width)}) or [0])
         self.count = len(table) + len(misshapen)
         positions = np.delete(np.arange(self.count), [row.number - 1 for row in misshapen])
-        kept = (positions + self._first > layout.header_number) & ~self._blank(table)
+        kept = (positions + self._first > grid.header_number) & ~self._blank(table)
         if not kept.all():
             table, positions = table.filter(kept), positions[kept]
         causes = dict.fromkeys(self._rows.misquoted, MISQUOTED)
-        for place in range(len(layout.header), layout.width):
+        for place in range(len(grid.header), grid.width):
             causes |= dict.fromkeys(positions[~_is_blank(table[str(place)])].tolist(), _misshapen("more"))
         columns = {name: table[str(place)] for name, place in places.items()}
         if salvaged := dict(self._salvage(misshapen, causes)):
@@ -135,14 +135,14 @@ class _Parsed:
                 cells = pa.array([row[place] if place < len(row) else None for row in salvaged.values()], pa.string())
                 columns[name] = pa.concat_arrays([columns[name], cells]).take(order)
             positions = positions[order]
-        if layout.is_padded:
+        if grid.is_padded:
             columns = {name: pc.ascii_ltrim(values, " ") for name, values in columns.items()}
         faulty = np.flatnonzero(np.isin(positions, list(causes))).tolist() if causes else []
         faults = [(at, causes[positions[at]]) for at in faulty] + (garbled(columns) if self._is_garbled else [])
-        return Raw(columns, positions + self._first, faults, favours_commas=layout.delimiter == ";")
+        return Raw(columns, positions + self._first, faults, favours_commas=grid.delimiter == ";")
 
     def _parse(self, places: Sequence[int]) -> tuple[pa.RecordBatch, list[arrow_csv.InvalidRow]]:
-        names = [str(place) for place in range(self._layout.width)]
+        names = [str(place) for place in range(self._grid.width)]
         misshapen: list[arrow_csv.InvalidRow] = []
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -153,7 +153,7 @@ class _Parsed:
             pa.BufferReader(self._data),
             arrow_csv.ReadOptions(use_threads=False, block_size=len(self._data) + 1, column_names=names),
             arrow_csv.ParseOptions(
-                delimiter=self._layout.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
+                delimiter=self._grid.delimiter, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,  # it has been checked already
@@ -170,13 +170,13 @@ class _Parsed:
         for values in table.columns:
             if not (blank := blank & _is_blank(values)).any():
                 return blank
-        return reduce(np.logical_and, map(_is_blank, self._parse(range(self._layout.width))[0].columns))
+        return reduce(np.logical_and, map(_is_blank, self._parse(range(self._grid.width))[0].columns))
 
     def _salvage(self, rows: list[arrow_csv.InvalidRow], causes: dict[int, Fault]) -> Iterator[tuple[int, list[str]]]:
-        delimiter = self._layout.delimiter
+        delimiter = self._grid.delimiter
         for row in rows:
             position = row.number - 1
-            if position + self._first > self._layout.header_number and row.text.strip(f' \t"\x1a{delimiter}'):
+            if position + self._first > self._grid.header_number and row.text.strip(f' \t"\x1a{delimiter}'):
                 is_short = row.actual_columns < row.expected_columns
                 self.ends_short = is_short and row.number == self.count
                 fault = causes.get(position) or _misshapen("fewer" if is_short else "more")

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from chardetng_py import EncodingDetector
 
 from feeds.engine.rows import Fault, Positions, is_true
-from feeds.sources.formats.base import File
-from feeds.sources.formats.regions import domain_of
+from feeds.sources.files.formats.base import File
+from feeds.sources.files.formats.regions import domain_of
 from feeds.sources.limits import check_line
 
 SAMPLE_SIZE = 256 << 10

@@ -16,8 +16,8 @@ from pyarrow import parquet
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
 from feeds.engine.times import PER_SECOND, TIMESTAMP
-from feeds.sources.formats.base import File, Table
-from feeds.sources.formats.nesting import is_within, needs_unnesting, propose_unnesting, unnested
+from feeds.sources.files.formats.base import File, OpenFile
+from feeds.sources.files.formats.nesting import is_within, needs_unnesting, propose_unnesting, unnested
 from feeds.sources.limits import check_columns, check_nesting, check_size
 from feeds.sources.survey import Question
 from feeds.sources.typed import Raw
@@ -27,7 +27,7 @@ LIST_STEPS = re.compile(r"\.(list|bag)\.(element|item|array_element)")
 UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 
-class Parquet(Table):
+class Parquet(OpenFile):
     def __init__(self, file: File) -> None:
         super().__init__(file)
         with ExitStack() as stack, self._reading():
@@ -150,7 +150,7 @@ def _is_time(values: pa.Array | None) -> bool:
 def _flat(values: pa.Array) -> pa.Array:
     """A list that is not unnested is JSON text, as it is in a JSON file."""
     if pa.types.is_nested(values.type):
-        from feeds.sources.columnar import computed
+        from feeds.sources.files.columnar import computed
 
         return computed("to_json(c0)::text", values)
     if pa.types.is_duration(values.type):  # in seconds, whatever unit the writer chose

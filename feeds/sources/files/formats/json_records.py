@@ -12,11 +12,11 @@ from feeds.base.errors import Failure, Side
 from feeds.base.settings import Json
 from feeds.engine.rows import WHOLE, Fault, Mask, Positions, column_key, filled, is_true
 from feeds.engine.values import NO_TEXT, matching
-from feeds.sources.columnar import computed, query
-from feeds.sources.formats.base import Table
-from feeds.sources.formats.json_split import records
-from feeds.sources.formats.nesting import is_within, needs_unnesting, propose_unnesting, unnested
-from feeds.sources.formats.text import garbled
+from feeds.sources.files.columnar import computed, query
+from feeds.sources.files.formats.base import OpenFile
+from feeds.sources.files.formats.json_split import records
+from feeds.sources.files.formats.nesting import is_within, needs_unnesting, propose_unnesting, unnested
+from feeds.sources.files.formats.text import garbled
 from feeds.sources.limits import check_columns, check_nesting
 from feeds.sources.survey import Question
 from feeds.sources.typed import Raw
@@ -26,7 +26,7 @@ LONG_NUMBER = r"-?\d[\d.]{16,}(?:[eE][+-]?\d+)?"
 STRING = r'"(?:[^"\\]|\\.)*"'
 
 
-class JsonRecords(Table):
+class JsonRecords(OpenFile):
     def names(self) -> list[str]:
         return list(self._first_columns)
 
@@ -78,10 +78,10 @@ class JsonRecords(Table):
 class _Picker:
     """Takes the wanted columns out of records, as JSON texts, whatever the case of their keys."""
 
-    def __init__(self, table: Table, columns: Sequence[str]) -> None:
-        self._file = table.file
+    def __init__(self, opened: OpenFile, columns: Sequence[str]) -> None:
+        self._file = opened.file
         self._columns = columns
-        self._unnest = table.file.source.unnest or ""
+        self._unnest = opened.file.source.unnest or ""
         self._wanted = [*columns, self._unnest] if self._unnest else list(columns)
         # Under each prefix, for each wanted key, the ways in which the file spells it.
         self._spellings: dict[str, dict[str, list[str]]] = defaultdict(dict)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.engine.rows import Positions, is_true
-from feeds.sources.columnar import computed
-from feeds.sources.formats.base import File
-from feeds.sources.formats.text import LINE_ENDS, blocks, checked, cut, recoded
+from feeds.sources.files.columnar import computed
+from feeds.sources.files.formats.base import File
+from feeds.sources.files.formats.text import LINE_ENDS, blocks, checked, cut, recoded
 from feeds.sources.limits import check_line, check_nesting
 
 QUOTE, LF, CR = b'"\n\r'
