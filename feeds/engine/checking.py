@@ -71,8 +71,9 @@ class Checker:
     def _stamped(self, lines: pa.Array) -> pa.Array:
         if not self._stamps:
             return lines
-        stamped = pc.utf8_replace_slice(lines, -len("}\n"), -len("}\n"), f",{self._stamps}")
-        return pc.if_else(pc.equal(lines, "{}\n"), f"{{{self._stamps}}}\n", stamped)
+        stamped = pc.binary_replace_slice(lines, -len("}\n"), -len("}\n"), f",{self._stamps}")
+        is_bare = pc.equal(lines, "{}\n")
+        return pc.if_else(is_bare, f"{{{self._stamps}}}\n", stamped) if is_bare.true_count else stamped
 
 
 def _as_bytes(lines: pa.Array) -> list[bytes]:

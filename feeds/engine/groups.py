@@ -34,8 +34,7 @@ class Groups:
     @classmethod
     def runs(cls, keys: pa.Array) -> Self:
         """Neighbours with the same key. A null key is the same as no other."""
-        starts = np.flatnonzero(~is_true(pc.equal(keys[1:], keys[:-1]))) + 1
-        return cls(np.concatenate([[0], starts, [len(keys)]]) if len(keys) else np.zeros(1, np.int64))
+        return cls(np.flatnonzero(_edges(keys)))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -72,12 +71,33 @@ class Groups:
 
     def split_by_key(self, keys: pa.Array) -> tuple["Groups", "Groups"]:
         """The same for each key within a group, in the order of first appearance."""
-        codes = keys.dictionary_encode(null_encoding="encode").indices.to_numpy()
-        _, firsts, subgroups = np.unique(self.owners * len(keys) + codes, return_index=True, return_inverse=True)
-        order = np.argsort(firsts[subgroups], kind="stable")
-        sizes = np.bincount(subgroups)[np.argsort(firsts)]
-        inner = Groups.of_sizes(sizes, self.positions[order])
+        edges = _edges(keys)
+        edges[self.bounds] = True
+        runs = Groups(np.flatnonzero(edges), self.among)
+        starts = runs.bounds[:-1]
+        codes = keys.take(starts).dictionary_encode(null_encoding="encode").indices.to_numpy()
+        pairs = self.owners[starts] * len(keys) + codes
+        if np.diff(np.sort(pairs)).all():  # no key comes back, so no row need move
+            return runs, Groups(np.searchsorted(runs.bounds, self.bounds))
+        _, first_runs, subgroups = np.unique(pairs, return_index=True, return_inverse=True)
+        firsts = starts[first_runs]
+        members = subgroups[runs.owners]
+        order = np.argsort(firsts[members], kind="stable")
+        inner = Groups.of_sizes(np.bincount(members)[np.argsort(firsts)], self.positions[order])
         return inner, Groups(np.searchsorted(np.sort(firsts), self.bounds))
+
+    def agree_on(self, values: pa.Array) -> bool:
+        """Whether the members of each group have one value."""
+        edges = _edges(values)
+        edges[self.bounds] = False
+        return not edges.any()
+
+
+def _edges(values: pa.Array) -> Mask:
+    """For each place before, between and after the values, whether a run of equal ones starts or ends there."""
+    edges = np.ones(len(values) + 1, bool)
+    edges[1:-1] = ~is_true(pc.equal(values[1:], values[:-1]))
+    return edges
 
 
 def reduce(values: pa.Array, groups: Groups, take: Take | None) -> tuple[pa.Array, Positions]:
@@ -96,9 +116,11 @@ def reduce(values: pa.Array, groups: Groups, take: Take | None) -> tuple[pa.Arra
     if take in ("first", "last"):
         return chosen, nobody
     comparable = as_text(values) if pa.types.is_list(values.type) else values
-    differing = is_true(pc.not_equal(comparable, comparable.take(ends[groups.owners])))
-    if take and differing.any():
+    if groups.agree_on(comparable):
+        return chosen, nobody
+    if take:
         return _aggregate(values, groups, take), nobody
+    differing = is_true(pc.not_equal(comparable, comparable.take(ends[groups.owners])))
     return chosen, np.flatnonzero(members)[differing]
 
 

@@ -112,5 +112,7 @@ def filled(values: pa.Array) -> Mask:
 
 
 def is_true(flags: pa.Array) -> Mask:
-    mask: Mask = (flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False)
-    return mask
+    flags = flags.fill_null(False) if flags.null_count else flags
+    # Many times as quick as Arrow's own conversion.
+    bits = np.unpackbits(np.frombuffer(flags.buffers()[1] or b"", np.uint8), bitorder="little")
+    return bits[flags.offset : flags.offset + len(flags)].view(bool)

@@ -110,6 +110,8 @@ class Selection:
                 inside = inside | groups.with_any(undated & ~elsewhere)
                 empty = Fault("is empty, so the row has no day", label(term))
                 rows = _blame(rows, [(at, empty) for at in np.flatnonzero(missing).tolist()], self._plan.time_setting)
+        if inside.all():
+            return rows
         kept = inside[groups.owners]
         self._tally.outside += int(np.count_nonzero(~kept))
         return _keep(rows, kept)

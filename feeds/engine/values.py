@@ -13,12 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.engine.column_types import DEFAULT_PLACES, MAX_PLACES, decimal_places
+from feeds.engine.json_text import data_of
 from feeds.engine.rows import Fault, filled
 from feeds.engine.times import LOCAL_TIME, TIMESTAMP, local_times, localise, within_calendar
 
 NO_TEXT = pa.scalar(None, pa.string())
 # Leaves room to multiply and sum within Arrow's 38 digits.
 MAX_WHOLE_DIGITS = 20
+MANY_VALUES = 200  # enough to repay compiling a pattern twice
 
 TRUE_WORDS = ["true", "t", "yes", "y", "1"]
 FALSE_WORDS = ["false", "f", "no", "n", "0"]
@@ -127,6 +129,8 @@ def parse(text: pa.Array, column_type: str, zone: ZoneInfo) -> pa.Array:
     if (places := decimal_places(column_type)) is not None:
         return _parse_decimals(text, places)
     if column_type == "integer":
+        if matching(text, r"-?(0|[1-9]\d{0,17})").null_count == text.null_count:
+            return text.cast(pa.int64())
         whole = matching(text, r"[+-]?(0|[1-9]\d{0,18})(\.0+)?")
         return _cast(pc.replace_substring_regex(whole, r"^\+|\.0+$", ""), pa.int64())
     if column_type == "boolean":
@@ -185,8 +189,22 @@ def _parse_times(text: pa.Array, zone: ZoneInfo) -> pa.Array:
 
 
 def matching(text: pa.Array, pattern: str) -> pa.Array:
-    """Arrow's own casts take forms that change a value, such as 0x10, so the form is checked first."""
+    """Arrow's own casts take forms that change a value, such as 0x10, so the form is checked first.
+
+    The pattern must not match a line feed.
+    """
+    if len(text) >= MANY_VALUES and _all_match(text, pattern):
+        return text
     return pc.if_else(pc.match_substring_regex(text, f"^(?:{pattern})$"), text, NO_TEXT)
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    """One match over all the values, a line for each, is several times as quick as a match for each."""
+    values = pa.concat_arrays([text.drop_null(), pa.array([""], text.type)])
+    if b"\n" in bytes(data_of(values)):
+        return False
+    lines = pc.binary_join(pa.ListArray.from_arrays([0, len(values)], values), "\n")
+    return bool(pc.match_substring_regex(lines, f"^(?:(?:{pattern})\n)*$").true_count)
 
 
 def _cast(text: pa.Array, kind: pa.DataType) -> pa.Array:

@@ -1,7 +1,7 @@
 """The engine gives the same records however the rows are cut into batches or ordered."""
 
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -103,3 +103,28 @@ def test_the_fingerprint_ignores_line_order_and_stamps_but_not_a_penny():
     assert records[0] == {"id": "b", "total": 2, "names": ["y"], "made": "today"}
     assert stamped.fingerprint == plain.fingerprint
     assert run([first, ("b", START, Decimal("2.01"), "y")], 5)[0].fingerprint != plain.fingerprint
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("xyz"), st.sampled_from("12")), max_size=20))
+def test_lists_in_lists_keep_the_order_in_which_keys_first_appear(rows):
+    def read(request):
+        columns = {name: pa.array([row[at] for row in rows], pa.string()) for at, name in enumerate("abc")}
+        yield make_batch(columns, None, np.arange(len(rows)))
+
+    sizes = {"each": "c", "fields": {"size": "c", "rows": {"column": "c", "take": "count"}}}
+    groups = {"each": "b", "fields": {"id": "b", "sizes": sizes}}
+    mapping = Mapping.parse({"each": "a", "fields": {"id": "a", "groups": groups}})
+    with tempfile.TemporaryDirectory() as folder:
+        [part] = generate(Plan(mapping, {}, ZONE), read, Path(folder), Packing()).parts
+        records = parse_lines(part.path.read_bytes())
+
+    tree = defaultdict(lambda: defaultdict(Counter))
+    for line, group, size in rows:
+        tree[line][group][size] += 1
+    assert {record["id"]: record["groups"] for record in records} == {
+        line: [
+            {"id": group, "sizes": [{"size": size, "rows": count} for size, count in sizes.items()]}
+            for group, sizes in groups.items()
+        ]
+        for line, groups in tree.items()
+    }

@@ -94,3 +94,12 @@ def test_a_key_of_spaces_is_empty(mapped):
 def test_what_cannot_be_sent_is_named(mapped, node):
     run = mapped("a\n1\n", f"fields: {{x: {{{node}}}}}", schema=typed(x={"type": "number"}))
     assert (run.status, run.side) == ("failed", "mapping")
+
+
+@pytest.mark.parametrize("kind", ["integer", "decimal"])
+@pytest.mark.parametrize("odd", ["0x10", "1\n2", "1_000"])
+def test_one_odd_number_among_many_plain_ones_is_rejected(mapped, kind, odd):
+    rows = "".join(f'"{value}"\n' for value in ["a", *range(500), odd, *range(500, 1000)])
+    run = mapped(rows, "fields: {x: a}", {"a": kind})
+    assert values(run) == list(range(1000))
+    assert [problem.value for problem in run.problems] == [odd]
