@@ -26,11 +26,8 @@ class FileReport:
     unknown: list[Finding]  # keys that pass, though the partner does not know them
 
 
-def check_file(
-    path: Path, validator: Validator, name: str | None = None, closed: Validator | None = None
-) -> FileReport:
+def check_file(path: Path, validator: Validator, name: str, closed: Validator | None) -> FileReport:
     """`closed` is the same schema with unknown keys forbidden."""
-    name = name or str(path)
     findings, unknown, seen, blank, invalid = Findings(), Findings(), 0, 0, 0
     for lines in in_own_thread(_lines(path, name)):
         for position in (closed or validator).failing(lines):

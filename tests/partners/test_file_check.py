@@ -73,6 +73,17 @@ def test_a_saved_partner_is_a_profile_too(home, sign_in):
     assert "is required" in said and "a name like lines-2024-06-13.jsonl" in said
 
 
+def test_looking_for_unknown_keys_hides_no_error(home, tmp_path):
+    refund = {"properties": {"kind": {"const": "refund"}}}
+    schemas = {"lines": {"$defs": {"refund": refund}, "not": {"$ref": "#/$defs/refund"}}}
+    SavedPartner.objects.create(name="agency", declared={"partner": "custom", "schemas": schemas})
+    (file := tmp_path / "lines.jsonl").write_text('{"kind": "refund", "total": 1}\n')
+
+    status, said = validate(file, "--as", "agency/lines")
+
+    assert status == 1 and "1 of 1 records are not valid" in said
+
+
 def test_the_page_shows_each_problem_with_its_line(browser):
     page = browser("staff")
     page.goto("/")

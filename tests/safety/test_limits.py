@@ -175,7 +175,7 @@ def test_the_commands_stop_at_the_limits_as_a_worker_does(feedport, tmp_path):
     (tmp_path / "schema.json").write_text(json.dumps(DOUBLING))
     (tmp_path / "a.jsonl").write_text("{}\n")
     validate = ["validate", tmp_path / "a.jsonl", "--schema", tmp_path / "schema.json"]
-    assert "FEEDPORT_RUN_SECONDS" in feedport(*validate, status=-signal.SIGKILL, FEEDPORT_RUN_SECONDS="0.1")
+    assert "FEEDPORT_RUN_SECONDS" in feedport(*validate, status=1, FEEDPORT_RUN_SECONDS="0.1")
 
 
 def test_check_a_file_stops_at_its_limits(home, sign_in, monkeypatch):

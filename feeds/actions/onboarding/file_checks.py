@@ -1,11 +1,18 @@
 """Checking files that were made elsewhere, against a partner's record type or any schema."""
 
-from collections.abc import Iterator
+import json
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from django.conf import settings
+
 from feeds.actions.bounded import call_bounded
+from feeds.base import watchdog
 from feeds.base.errors import Refused, suggest
+from feeds.base.forks import forked_pool
 from feeds.base.settings import Json
 from feeds.definition.settings import ConnectionSettings
 from feeds.engine.file_check import FileReport, check_file
@@ -32,26 +39,53 @@ class Standard:
     profile: Partner | None = None
     record_type: str = ""
 
-    def check(self, path: Path, name: str | None = None, *, seconds: int | None = None) -> Checked:
-        """With `seconds`, in a process of its own that is stopped after so long."""
-        name = name or str(path)
-        job = (path, name, self.schema, self.profile is not None)
-        report = call_bounded("The check", seconds, _report, *job) if seconds else _report(*job)
+    def check(self, path: Path, name: str, *, seconds: int) -> Checked:
+        """For a page or the API: in a process of its own that is stopped after so long."""
+        return self._judged(
+            name, call_bounded("The check", seconds, _report, path, name, self.schema, self._closed_schema)
+        )
+
+    def check_each(self, paths: Sequence[Path]) -> Iterator[Checked | Refused]:
+        """For the command: several at a time, each within the limits of a run."""
+        with forked_pool(len(paths)) as pool:
+            jobs = [pool.submit(_watched_report, path, self.schema, self._closed_schema) for path in paths]
+            for path, job in zip(paths, jobs, strict=True):
+                try:
+                    yield self._judged(str(path), job.result())
+                except Refused as refusal:
+                    yield refusal
+                except BrokenExecutor:
+                    yield Refused(f"{path} was not checked to its end.")
+
+    @property
+    def _closed_schema(self) -> Json | None:
+        """For a partner, the schema that also refuses unknown keys. A record that passes it must pass the other."""
+        text = json.dumps(self.schema)
+        # Under these, to close a definition can let more records pass.
+        may_loosen = re.search(r'"(not|oneOf|if|maxContains)":', text) and re.search(r'"\$\w*[rR]ef":', text)
+        return _closed(self.schema) if self.profile and not may_loosen else None
+
+    def _judged(self, name: str, report: FileReport) -> Checked:
         problem = self.profile and self.profile.name_problem(self.record_type, name)
         warnings = [f"The name does not fit. {problem}"] if problem else []
         return Checked(name, report, warnings if report.records else [*warnings, "The file holds no records."])
 
 
-def _report(path: Path, name: str, schema: Json, flags_unknown_keys: bool) -> FileReport:
-    return check_file(path, Validator(schema), name, Validator(_closed(schema)) if flags_unknown_keys else None)
+def _report(path: Path, name: str, schema: Json, closed: Json | None) -> FileReport:
+    return check_file(path, Validator(schema), name, None if closed is None else Validator(closed))
+
+
+def _watched_report(path: Path, schema: Json, closed: Json | None) -> FileReport:
+    with watchdog.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
+        return _report(path, str(path), schema, closed)
 
 
 def profiles() -> Iterator[tuple[str, Partner]]:
     """Every partner that has record types: those built in, then those that staff have saved."""
     yield from ((name, profile) for name, profile in PARTNERS.items() if profile.record_types)
     for saved in SavedPartner.objects.exclude(name__in=PARTNERS):
-        settings = ConnectionSettings.parse(saved.declared)
-        yield saved.name, replace(settings.profile, title=saved.name, naming=settings.naming or settings.profile.naming)
+        stored = ConnectionSettings.parse(saved.declared)
+        yield saved.name, replace(stored.profile, title=saved.name, naming=stored.naming or stored.profile.naming)
 
 
 def standard_of(given: str) -> Standard:

@@ -1,10 +1,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from django.conf import settings
-
-from feeds.actions.onboarding.file_checks import Standard, standard_of
-from feeds.base import watchdog
+from feeds.actions.onboarding.file_checks import Checked, Standard, standard_of
 from feeds.base.errors import Refused
 from feeds.definition.file import read_schema
 from feeds.engine.report import Finding
@@ -28,16 +25,13 @@ class Command(FeedportCommand):
         if options.record_type and options.record_type.partition("/")[0] not in PARTNERS:
             prepare_database()  # it may be a saved one
         standard = Standard(read_schema(options.schema)) if options.schema else standard_of(options.record_type)
-        with watchdog.watching(settings.RUN_MEMORY_MB, settings.RUN_SECONDS):
-            return max([self._check(path, standard, options.strict) for path in options.files])
+        return max(self._tell(checked, options.strict) for checked in standard.check_each(options.files))
 
-    def _check(self, path: Path, standard: Standard, is_strict: bool) -> int:
-        try:
-            checked = standard.check(path)
-        except Refused as error:
-            self.say(str(error))
+    def _tell(self, checked: Checked | Refused, is_strict: bool) -> int:
+        if isinstance(checked, Refused):
+            self.say(str(checked))
             return 1
-        report = checked.report
+        path, report = checked.name, checked.report
         if report.invalid:
             self.say(f"{path}: {report.invalid:,} of {report.records:,} records are not valid")
         else:
