@@ -6,6 +6,7 @@ import urllib.request
 from collections import defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
+from subprocess import PIPE
 from zoneinfo import ZoneInfo
 
 from tests.support.servers import free_port, shared, wait_for
@@ -76,9 +77,10 @@ def test_beat_and_a_worker_deliver_yesterday_through_redis_and_postgres(feedport
 def test_up_delivers_yesterday_with_no_services(feedport):
     name, port = go_live_with_yesterday_waiting(feedport), free_port()
 
-    with feedport.start("manage", "up", "--port", port) as up:
+    with feedport.start("manage", "up", "--port", port, stdout=PIPE) as up, up.stdout:
+        assert f"http://127.0.0.1:{port}" in up.stdout.readline().decode()
+        assert b"Sign in" in urllib.request.urlopen(f"http://127.0.0.1:{port}/").read()
         sent = wait_for(lambda: feedport.files().get(name))
-        assert wait_for(lambda: urllib.request.urlopen(f"http://127.0.0.1:{port}/healthz").read()) == b"ok"
 
     assert len(parse_lines(sent)) == 3
     assert up.returncode == 0

@@ -9,7 +9,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
@@ -69,7 +70,7 @@ def serve(port: int, on_ready: Callable[[str], None]) -> None:
         while not stopping.wait(0.2):
             if ended := [name for name, process in processes.items() if process.poll() is not None]:
                 raise Refused(f"The {ended[0]} has stopped.", "Its last words are above.")
-            if not is_ready and (is_ready := _is_listening(port)):
+            if not is_ready and (is_ready := _answers(port)):
                 on_ready(address)
     finally:
         _stop(list(processes.values()))
@@ -85,9 +86,12 @@ def _import_root() -> str:
     return str(Path(__file__).parents[2])
 
 
-def _is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+def _answers(port: int) -> bool:
+    """An open port is not enough: it opens before the web workers start."""
+    with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, timeout=1)) as web:
+        web.request("GET", "/healthz")
+        return web.getresponse().status == 200
+    return False
 
 
 def _stop(processes: list[subprocess.Popen[bytes]]) -> None:

@@ -36,7 +36,7 @@ class Feedport(Folders):
         return self("apply", path, **options)
 
     @contextmanager
-    def start(self, *arguments, **env):
+    def start(self, *arguments, stdout=None, **env):
         """A Python module, such as `manage` or `celery`, for as long as the block lasts."""
-        with running([sys.executable, "-m", *arguments], env=self.env | env, cwd=ROOT) as process:
+        with running([sys.executable, "-m", *arguments], env=self.env | env, cwd=ROOT, stdout=stdout) as process:
             yield process

@@ -30,7 +30,7 @@ class Command(FeedportCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
-        parser.add_argument("--days", type=int, default=21, choices=range(1, 91), metavar="1-90", help="of history")
+        parser.add_argument("--days", type=int, default=14, choices=range(1, 91), metavar="1-90", help="of history")
         parser.add_argument("--no-serve", action="store_true", help="make the data, and stop")
 
     def run(self, options: Namespace) -> None:
