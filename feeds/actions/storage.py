@@ -70,7 +70,6 @@ def host_for(customer: Customer, scratch_name: str | None = None) -> Iterator[Ho
             addresses=AddressRule(settings.ALLOWED_NETWORKS),
             keyring=keyring_of(customer),
             cache=cache_of(customer),
-            timezone=customer.timezone,
         )
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

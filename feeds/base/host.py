@@ -47,4 +47,3 @@ class Host:
     addresses: AddressRule
     keyring: Keyring = field(default_factory=Keyring)
     cache: Path | None = None  # for what sources remember between runs, and can work out again
-    timezone: str = "UTC"  # the customer's, which hints at the encoding of their files

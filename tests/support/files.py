@@ -25,7 +25,7 @@ ZONE = ZoneInfo("Europe/London")
 
 class Inbox:
     def __init__(self, root):
-        self.root, self.folder, self.timezone = root, root / "inbox", ZONE.key
+        self.root, self.folder = root, root / "inbox"
         (root / "scratch").mkdir(parents=True)
 
     def write(self, content, name="rows.csv"):
@@ -44,7 +44,6 @@ class Inbox:
             self.root / "scratch",
             AddressRule(["127.0.0.0/8"]),
             cache=self.root / "cache",
-            timezone=self.timezone,
         )
         with Session({"rows": source}, host) as session:
             yield source, session

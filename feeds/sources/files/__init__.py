@@ -55,7 +55,7 @@ class Files(Source):
         None, description="What separates a CSV file's fields. By default, what its header shows."
     )
     encoding: Annotated[str, AfterValidator(_check_encoding)] | None = Field(
-        None, description="Such as `windows-1250`. Needed only where letters come out wrong."
+        None, description="Such as `windows-1250`. Not needed for UTF-8, UTF-16 or Windows-1252."
     )
 
     @model_validator(mode="after")
@@ -94,10 +94,16 @@ class Files(Source):
         return self.model_copy(update={"optional": list(keys)}).open(session)
 
     def survey(self, session: Session) -> "Survey":
-        from feeds.sources.survey import survey
+        from feeds.sources.files.formats.encoding import UnstatedEncoding
+        from feeds.sources.survey import Question, survey
 
-        settings, questions = self._reader(session).newest_file().proposals()
-        found = survey(self.model_copy(update=settings), session)
+        try:
+            settings, questions = self._reader(session).newest_file().proposals()
+            found = survey(self.model_copy(update=settings), session)
+        except UnstatedEncoding as doubt:
+            settings = {"encoding": doubt.likely}
+            questions = [Question("", f"{doubt.message} Which is right?", "encoding", list(doubt.readings.items()))]
+            found = self.model_copy(update=settings).survey(session)
         found.settings.update(settings)
         found.questions.extend(questions)
         return found

@@ -57,7 +57,7 @@ class Cabinet:
             if entry not in self._open:
                 check_size(entry.name, entry.size, entry.size)
                 path = stack.enter_context(self._shelf.fetch(entry.name))
-                file = File(path, entry.name, self.source, self.host.scratch, self.host.timezone)
+                file = File(path, entry.name, self.source, self.host.scratch)
                 if not file.path.stat().st_size:
                     raise file.empty()
                 opened = stack.enter_context(closing(open_file(file)))

@@ -14,7 +14,7 @@ import numpy as np
 from feeds.base.host import Entry
 from feeds.sources.files.columnar import HASH_VERSION, Hashes
 
-VERSION = 2  # raise it when the same file would now be read differently
+VERSION = 3  # raise it when the same file would now be read differently
 KEPT_SECONDS = 30 * 86_400
 
 

@@ -60,33 +60,56 @@ def test_a_zip_of_one_file_is_read(inbox):
     assert table(inbox, *NAMES) == EXPECTED
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("£5 naïve", "cp1252"), ("Чайная кружка", "cp1251"), ("Café", "utf-8")])
+@pytest.mark.parametrize(("text", "encoding"), [("£5 naïve", "cp1252"), ("Café", "utf-8")])
 def test_the_first_accent_may_come_late(inbox, small_chunks, text, encoding):
     inbox.write(("id,name\n" + "1,Mug\n" * 50 + f"2,{text}\n").encode(encoding))
     assert inbox.values("name")[-1] == text
 
 
 @pytest.mark.parametrize(
-    ("zone", "encoding", "texts"),
+    "text", ["Café", "£5", "città più", "Gâteau à la crème", "Hélène", "Men\u2019s", "Muñoz", "Müller", "½ pint"]
+)
+def test_one_value_is_enough_for_windows_1252(inbox, text):
+    inbox.write(f"id,name\n1,{text}\n".encode("cp1252"))
+    assert inbox.values("name") == [text]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
     [
-        ("Europe/London", "cp1252", ["Café", "£5", "città più", "Gâteau à la crème", "Hélène", "Men\u2019s"]),
-        ("Europe/Warsaw", "cp1250", ["Łódź", "Koszulka męska", "Gdańsk", "Ręcznik kąpielowy", "Wąż"]),
-        ("Europe/Prague", "cp1250", ["Čaj", "Plzeň", "Příliš žluťoučký"]),
-        ("Europe/Istanbul", "cp1254", ["İstanbul çay"]),
-        ("Europe/Vilnius", "cp1257", ["Rīga šķīvis"]),
-        ("Asia/Tokyo", "cp932", ["マグカップ①"]),
+        ("cp1250", "Łódź"),
+        ("cp1250", "Ręcznik kąpielowy"),
+        ("cp1250", "Příliš žluťoučký"),
+        ("cp1251", "Чайная кружка"),
+        ("cp1254", "Kırmızı gömlek"),
+        ("cp1257", "Rīga šķīvis"),
+        ("cp932", "マグカップ①"),
     ],
 )
-def test_letters_are_read_as_the_customers_region_writes_them(inbox, zone, encoding, texts):
-    inbox.timezone = zone
-    for text in texts:
-        inbox.write(f"id,name\n1,{text}\n".encode(encoding))
-        assert inbox.values("name") == [text]
+def test_another_code_page_is_asked_about_and_never_taken_for_a_western_one(inbox, encoding, text):
+    inbox.write((f"id,name\n1,{text}\n" + "2,Blue cotton shirt\n" * 500).encode(encoding))
+    with pytest.raises(Failure, match=f"`encoding`, such as {encoding} for '{text}'"):
+        inbox.read()
+    found = inbox.survey()
+    assert (found.settings, found.questions[0].choices[0]) == ({"encoding": encoding}, (encoding, text))
+    assert inbox.values("name", **found.settings)[0] == text
 
 
-def test_an_encoding_can_be_stated(inbox):
-    inbox.write("id,name\n1,Łódź\n".encode("cp1250"))
+def test_a_byte_order_mark_outranks_the_stated_encoding(inbox):
+    inbox.write("id,name\n1,Łódź\n".encode("utf-8-sig"))
     assert inbox.values("name", encoding="windows-1250") == ["Łódź"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    ['id;"price, net"', '"price; net",id', "id;price, net", "id,men's;women's", '"a|b"\t"c,d"\tid', '"a", "b", "id"'],
+)
+def test_a_name_may_hold_another_delimiter(inbox, header):
+    inbox.write(header + "\n")
+    if header.startswith("id,"):  # only the setting can tell
+        with pytest.raises(Failure, match="set the source's `delimiter`"):
+            inbox.read("id")
+    assert inbox.read("id", delimiter="," if header.startswith("id,") else None) == []
 
 
 def test_a_broken_letter_rejects_only_its_row(inbox):

@@ -36,7 +36,6 @@ class File:
     name: str
     source: Files
     scratch: Path
-    timezone: str
 
     @cached_property
     def ending(self) -> str:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -16,7 +15,7 @@ from pyarrow import csv as arrow_csv
 from feeds.base.errors import Failure, Side
 from feeds.engine.rows import Fault, Mask, is_true
 from feeds.sources.files.formats.base import OpenFile
-from feeds.sources.files.formats.header import HEAD_ROWS, find_header, names_in
+from feeds.sources.files.formats.header import HEAD_ROWS, find_header, header_line, names_in
 from feeds.sources.files.formats.quoting import Quoting, Rows
 from feeds.sources.files.formats.text import LINE_ENDS, blocks, checked, garbled
 from feeds.sources.limits import MAX_LINE_SIZE, check_columns
@@ -43,7 +42,7 @@ class Delimited(OpenFile):
 
     def rows(self, columns: Sequence[str], part: int) -> Iterator[Raw]:
         grid = self._grid(columns)
-        places = self.find(columns, grid.header)
+        places = self._places(columns, grid)
         number = 1
         for rows in self._whole_rows(grid):
             parsed = _Parsed(rows, grid, number)
@@ -91,19 +90,24 @@ class Delimited(OpenFile):
         return Grid(delimiter, is_padded, header, at + 1, widths.pop() if len(widths) == 1 else len(header))
 
     def _dialect(self, expected: set[str]) -> tuple[str, bool]:
-        """From the header alone, since titles, decimal commas and ragged rows mislead a sniffer."""
-        stated = self.file.source.delimiter
-        delimiters = stated.replace("tab", "\t") if stated else DELIMITERS
-        lines = [line[:4000].decode(errors="ignore") for line in self._head.splitlines()[:HEAD_ROWS]]
-        at = find_header([re.split(f"[{delimiters}]", line.replace('"', "")) for line in lines], expected)
+        """The sniffer is shown only the header, since titles, decimal commas and ragged rows mislead it."""
+        delimiters = (self.file.source.delimiter or DELIMITERS).replace("tab", "\t")
         sniffer = csv.Sniffer()
         sniffer.preferred = list(delimiters)
         try:
-            # A quoted name may hold any sign, and an apostrophe is no quote.
-            dialect = sniffer.sniff("" if at is None else re.sub('"[^"]*"|\'', "x", lines[at]), delimiters)
-        except csv.Error:  # there is only one column
-            return delimiters if stated else ",", False
+            dialect = sniffer.sniff(header_line(self._head, delimiters, expected), delimiters)
+        except csv.Error:  # a header of one name has no delimiter
+            return "," if "," in delimiters else delimiters, False
         return dialect.delimiter, dialect.skipinitialspace
+
+    def _places(self, columns: Sequence[str], grid: Grid) -> dict[str, int]:
+        try:
+            return self.find(columns, grid.header)
+        except Failure as missing:
+            if self.file.source.delimiter or not set(DELIMITERS) & set("".join(grid.header)):
+                raise
+            fix = f"{missing.fix} If its fields are not split by {grid.delimiter!r}, set the source's `delimiter`."
+            raise Failure(Side.SOURCE, missing.message, fix) from None
 
 
 class _Parsed:

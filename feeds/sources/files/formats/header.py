@@ -6,6 +6,7 @@ from collections.abc import Sequence, Set
 from feeds.engine.rows import column_key
 
 HEAD_ROWS = 50
+MAX_SNIFFED = 1000  # the sniffer's time grows steeply with a line's quotes
 FIGURES = re.compile(r"[\W\d]*\d[\W\dT]*")
 Row = Sequence[str]
 
@@ -30,6 +31,13 @@ def find_header(rows: Sequence[Row], expected: Set[str]) -> int | None:
         elif len(cells) >= 3 and len(names) >= 3:
             break
     return best
+
+
+def header_line(head: bytes, delimiters: str, expected: Set[str]) -> str:
+    """The header of a text file whose delimiter is not known yet."""
+    lines = [line[:MAX_SNIFFED].decode(errors="ignore") for line in head.splitlines()[:HEAD_ROWS]]
+    at = find_header([re.split(f"[{delimiters}]", line.replace('"', "")) for line in lines], expected)
+    return "" if at is None else lines[at]
 
 
 def count_expected(row: Row, expected: Set[str]) -> int:
