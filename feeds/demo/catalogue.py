@@ -6,6 +6,7 @@ from feeds.actions.lookup import find_connection
 from feeds.definition.settings import FeedSettings
 from feeds.demo.shops import HARBOUR
 from feeds.sources import SOURCES
+from feeds.sources.shop import Shop
 
 
 def ensure_catalogue_feed(actor: Actor) -> None:
@@ -13,10 +14,9 @@ def ensure_catalogue_feed(actor: Actor) -> None:
     starter = connection.profile.starters["product-sheet"]
     if connection.feeds.filter(name=starter.feed).exists():
         return
-    start = starter.start("catalogue", list(next(HARBOUR.catalogue())))
-    sheet = {"kind": "files", "path": "catalogue.csv", "columns": start.columns}
-    facts = "select 'en' as language, 'GBP' as currency, 'https://harbour.example' as address, 0 as inactive_status"
-    sources = {"catalogue": sheet, **start.sources, "catalogue-shop": {"kind": "query", "sql": facts}}
+    shop = Shop(kind="shop", language="en", currency="GBP", address="https://harbour.example")
+    start = starter.start("catalogue", list(next(HARBOUR.catalogue())), shop=shop)
+    sources = {"catalogue": {"kind": "files", "path": "catalogue.csv", "columns": start.columns}, **start.sources}
     for name, declared in sources.items():
         configure.save_source(actor, connection.customer, name, SOURCES.build(declared))
     configure.save_feed(actor, connection, starter.feed, FeedSettings.parse(start.feed))

@@ -1,10 +1,18 @@
 """Starting points for feeds, which are offered when a source's columns fit."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
+from feeds.sources.shop import Shop
+
+SHOP = "shop"
+
+
+def helper_name(source: str, job: str) -> str:
+    """Of a source that a starter adds beside the one that it reads."""
+    return f"{source[:50]}-{job}"
 
 
 class Columns:
@@ -43,6 +51,7 @@ class Starter:
     needs: Sequence[str | tuple[str, ...]]  # columns. Any one of a tuple will do
     build: Callable[[str, Columns], Start]
     asks: Sequence[tuple[str, ...]] = ()  # columns that a person may point out where no name matches
+    needs_shop: bool = False  # whether it reads the shop's details, from the helper source `SHOP`
 
     def missing(self, columns: Iterable[str]) -> list[str]:
         return _absent(self.needs, Columns(columns))
@@ -53,11 +62,18 @@ class Starter:
     def fits(self, columns: Iterable[str]) -> bool:
         return not self.missing(columns)
 
-    def start(self, source: str, columns: Sequence[str], chosen: Mapping[str, str] | None = None) -> Start:
+    def start(
+        self, source: str, columns: Sequence[str], chosen: Mapping[str, str] | None = None, shop: Shop | None = None
+    ) -> Start:
         present = Columns(columns, chosen)
         if missing := _absent(self.needs, present):
             raise Refused(f"'{self.title}' needs columns that {source} lacks: {', '.join(missing)}.")
-        return self.build(source, present)
+        start = self.build(source, present)
+        if not self.needs_shop:
+            return start
+        if not shop:
+            raise Refused(f"'{self.title}' needs the shop's language and currency.")
+        return replace(start, sources={helper_name(source, SHOP): shop.declared()} | start.sources)
 
 
 def _absent(wanted: Sequence[str | tuple[str, ...]], present: Columns) -> list[str]:

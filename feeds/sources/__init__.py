@@ -16,6 +16,7 @@ SOURCES: Registry[type[Source]] = Registry(
     bigquery="feeds.sources.databases.bigquery:Bigquery",
     sqlalchemy="feeds.sources.databases.sqlalchemy_url:SqlalchemyUrl",
     query="feeds.sources.query:Query",
+    shop="feeds.sources.shop:Shop",
 )
 
 AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(SOURCES.build)]

@@ -54,7 +54,7 @@ class Staff:
         """Send the page's form that has a control, or a `data-path`, of this name."""
         page = self.open(url)
         attrs, data = next(one for one in Forms(page.text).found if which == one[0].get("data-path") or which in one[1])
-        reply = self.client.post(attrs.get("action") or url, data | changes, follow=True)
+        reply = self.client.post(attrs.get("hx-post") or attrs.get("action") or url, data | changes, follow=True)
         assert reply.status_code in (200, 204)
         return reply
 

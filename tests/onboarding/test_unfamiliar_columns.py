@@ -2,7 +2,7 @@
 
 import pytest
 
-from feeds.actions.onboarding import first_steps
+from feeds.actions.onboarding import offering
 from feeds.actions.running.work import work
 from feeds.models import Run
 from tests.onboarding.staff import words
@@ -24,7 +24,7 @@ def test_orders_in_other_languages_are_mapped_whole(staff, header):
 
 
 def test_where_nothing_suits_the_partners_main_record_type_comes_first(staff):
-    offers = first_steps.offers(staff.onboard("eram"), {"a": "text", "b": "datetime"})
+    offers = offering.offers(staff.onboard("eram"), {"a": "text", "b": "datetime"})
     assert (offers[0].key, offers[0].is_good) == ("type:sales", False)
 
 
@@ -32,10 +32,11 @@ def test_any_product_sheet_gets_the_catalogue_starter_once_its_columns_are_point
     connection = staff.onboard("boxalino")
     staff.choose_folder(connection)
     survey = staff.upload(connection, "Artikelnummer,Was,Wo,CHF\n007,Tasse,Küche > Tassen,8.95\n")
-    assert "lacks: name, category" in words(staff.send(survey, "offer"))
+    shop = {"shop-language": "de", "shop-currency": "CHF"}
+    assert "lacks: name, category" in words(staff.send(survey, "offer", **shop))
 
     chosen = {"column:name": "Was", "column:category path": "Wo", "column:price": "CHF"}
-    draft = staff.send(survey, "offer", **chosen).request["PATH_INFO"]
+    draft = staff.send(survey, "offer", **chosen, **shop).request["PATH_INFO"]
 
     assert all(value in staff.preview(draft) for value in ('"007"', '"Tasse"', "8.95"))
     staff.press(f"{draft}save/")

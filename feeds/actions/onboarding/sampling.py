@@ -104,7 +104,7 @@ def stamps_of(connection: Connection, record_type: str) -> Json:
 def _read(actor: Actor, customer: Customer, name: str, what: str, *arguments: object) -> Path:
     """The file that a method of `Reading` wrote for these very settings."""
     actor.require(Right.CONFIGURE, customer)
-    settings = {source.name: source.declared for source in _behind(customer, name)}
+    settings = {source.name: source.declared for source in behind(customer, name)}
     digest = digest_of({"name": name, "zone": customer.timezone, "with": arguments, "of": settings})
     path = samples.folder_of(customer) / f"{what}-{digest}"
     if not samples.is_fresh(path):
@@ -120,11 +120,12 @@ def _read(actor: Actor, customer: Customer, name: str, what: str, *arguments: ob
 def _reading(customer: Customer, name: str) -> Iterator["Reading"]:
     from feeds.definition.drafting.reading import Reading
 
-    sources = {source.name: source.settings_with_secrets() for source in _behind(customer, name)}
+    sources = {source.name: source.settings_with_secrets() for source in behind(customer, name)}
     with host_for(customer) as host:
         yield Reading(name, sources, host, customer.zone, host.scratch / "found")
 
 
-def _behind(customer: Customer, name: str) -> list[Source]:
+def behind(customer: Customer, name: str) -> list[Source]:
+    """A source, and all that it reads."""
     stored = {source.name: source for source in Source.current(customer)}
     return [stored[key] for key in sources_behind(name, {key: source.settings for key, source in stored.items()})]

@@ -9,7 +9,7 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.onboarding import drafts, first_steps
+from feeds.actions.onboarding import documents, drafts
 from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Invalid, Refused
 from feeds.models import Draft, Source
@@ -54,7 +54,7 @@ def add_document(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespon
     if form.is_valid():
         given = form.cleaned_data
         try:
-            first_steps.add_document(actor, draft, given["type"], given["source"], given.get("schema"))
+            documents.add_document(actor, draft, given["type"], given["source"], given.get("schema"))
             return to_document(draft, given["type"])
         except Refused as error:
             show_error(form, error)
@@ -64,10 +64,7 @@ def add_document(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespon
 
 @button(Right.CONFIGURE)
 def remove_document(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
-    with drafts.editing(actor, draft) as sketch:
-        if len(sketch.documents) == 1:
-            raise Refused("A feed needs at least one record type.")
-        sketch.documents.remove(sketch.document(request.GET.get("document")))
+    documents.remove_document(actor, draft, request.GET.get("document"))
     return redirect("draft", draft.pk)
 
 
@@ -76,10 +73,8 @@ def change_schema(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespo
     form, is_back = SchemaForm(request.POST, request.FILES), "standard" in request.POST
     if not is_back and not form.is_valid():
         raise Refused(str(form.errors["schema"][0]))
-    with drafts.editing(actor, draft) as sketch:
-        document = sketch.document(request.GET.get("document"))
-        first_steps.use_schema(draft.connection, sketch, document, None if is_back else form.cleaned_data["schema"])
-    return to_document(draft, document.type)
+    schema = None if is_back else form.cleaned_data["schema"]
+    return to_document(draft, documents.use_schema(actor, draft, request.GET.get("document"), schema))
 
 
 @button(Right.CONFIGURE)

@@ -1,10 +1,13 @@
 """What the mapping editor's templates know about the document that is being edited."""
 
+from contextlib import suppress
 from functools import cached_property
 
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
+from feeds.actions.onboarding import sampling
+from feeds.base.errors import Refused
 from feeds.definition.drafting.refunds import Refunds
 from feeds.definition.drafting.sketch import Sketch, Slot
 from feeds.engine.shape import Shape
@@ -63,6 +66,15 @@ class Editor:
     @cached_property
     def sources(self) -> list[Source]:
         return list(Source.current(self.draft.customer))
+
+    @property
+    def shops(self) -> list[Source]:
+        """The shop's details, where the document's source reads them."""
+        shops = [source for source in self.sources if source.declared["kind"] == "shop"]
+        with suppress(Refused):
+            behind = sampling.behind(self.draft.customer, self.document.source) if shops else []
+            return [source for source in shops if source in behind]
+        return []
 
     @property
     def record_type(self) -> object:

@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from django_htmx.http import HttpResponseClientRefresh
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.onboarding import drafts, first_steps, sampling
+from feeds.actions.onboarding import documents, drafts, sampling
 from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.definition.drafting import outline
@@ -123,7 +123,7 @@ def change_rows(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespons
         _read_rows(editor, document, data)
         if source != document.source:
             document.source, document.columns = source, columns
-            first_steps.suggest(draft.connection, sketch, document)
+            documents.suggest(draft.connection, sketch, document)
     return HttpResponse(status=204, headers=CHANGED) if editor.controls == before else editor.render(request, "editor")
 
 

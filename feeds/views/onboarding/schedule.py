@@ -9,7 +9,7 @@ from django.urls import path
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.configuring import configure
-from feeds.actions.onboarding import drafts, first_steps
+from feeds.actions.onboarding import documents, drafts
 from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
@@ -55,7 +55,7 @@ def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpRespons
         if settings.get("window", "day") != feed.window:  # the mapping must say what places a row in it
             configure.refuse_other_window(feed, settings.get("window", "day"))
             draft = drafts.open_feed(actor, feed)
-            first_steps.change_settings(actor, draft, settings)
+            documents.change_settings(actor, draft, settings)
             return redirect("draft", draft.pk)
         declared = settings | {"documents": feed.declared["documents"]}
         configure.save_feed(actor, feed.connection, feed.name, FeedSettings.parse(declared))
@@ -72,7 +72,7 @@ def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpRespons
 @page(Right.CONFIGURE)
 def draft_schedule(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     def save(settings: Json) -> HttpResponse:
-        first_steps.change_settings(actor, draft, settings)
+        documents.change_settings(actor, draft, settings)
         return redirect("draft", draft.pk)
 
     return _settings_page(request, draft.connection, draft.name, draft.sketch.declared(), save)

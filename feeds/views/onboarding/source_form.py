@@ -10,6 +10,7 @@ from feeds.destinations import DESTINATIONS
 from feeds.models import Customer, Source
 from feeds.sources import SOURCES, base
 from feeds.sources.databases.base import Database
+from feeds.sources.shop import DETAILS, Shop
 from feeds.views.forms import SecretField
 from feeds.views.onboarding.fields import NameField
 from feeds.views.onboarding.kinds import KindForm, chosen_kind
@@ -44,12 +45,16 @@ class SourceForm(KindForm):
         declaration = SOURCES[chosen_kind(request, "source", SOURCES, current)]
         # Types that were confirmed on an upload still hold when the source moves to where the data lives.
         fixed: Json = {"columns": current.columns} if current else {}
+        if declaration is Shop:  # how rows are read does not concern it
+            fixed = {name: field.default for name, field in base.Source.model_fields.items() if name != "kind"}
         self.store = None
         if "store" in declaration.model_fields:
             self.store = KindForm(request, "store", STORES, getattr(current, "store", None))
             is_remote = self.store.form.is_valid() and self.store.kind != "inbox"
             fixed["store"] = self.store.form.settings if is_remote else None
         super().__init__(request, "source", SOURCES, current, fixed)
+        if declaration is Shop:
+            self.tabs, self.shown, self.folded = [], [self.form[name] for name in DETAILS], []
         self.is_database = issubclass(declaration, Database)
         if self.is_database:  # the login comes first, then the table, which can be browsed for
             login = [field for field in self.form if field.field.required or isinstance(field.field, SecretField)]

@@ -12,7 +12,7 @@ from feeds.actions.onboarding import first_steps, samples, uploads
 from feeds.actions.onboarding.progress import Step
 from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
-from feeds.models import Connection, Customer, Feed, Source, Upload
+from feeds.models import Connection, Customer, Source, Upload
 from feeds.sources import SOURCES
 from feeds.views.forms import show_error
 from feeds.views.guards import back, button, page
@@ -45,7 +45,7 @@ def _choose(request: HttpRequest, customer: Customer, connection: Connection | N
         "sources": Source.current(customer) if connection else [],
         "drafts": connection.drafts.filter(base=None) if connection else [],
         "stores": {kind: store.title for kind, store in STORES.items()},
-        "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind not in ("files", "query")},
+        "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind not in ("files", "query", "shop")},
     }
     return render(request, "onboarding/choose_source.html", source_frame(customer, connection) | context)
 
@@ -102,21 +102,12 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
             return to_source(source, connection)
         except Refused as error:
             show_error(kind.form, error)
-    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": _live_readers(source)}
+    live = [feed for feed in first_steps.feeds_reading(source) if feed.connection.has_gone_live]
+    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": live}
     if (folder := first_steps.upload_folder(source)) is not None:
         files = Upload.objects.filter(customer=customer, name__startswith=folder).order_by("-uploaded_at")
         context |= {"inbox": f"{inbox(customer)}/{folder}", "uploads": files[:SHOWN_UPLOADS]}
     return render(request, "onboarding/source.html", source_frame(customer, connection) | context)
-
-
-def _live_readers(source: Source) -> list[str]:
-    live = Feed.current().filter(customer=source.customer, connection__went_live_at__isnull=False)
-    versions = {feed: feed.latest for feed in live.select_related("latest", "connection") if feed.latest}
-    return [
-        f"{feed.connection.name}/{feed.name}"
-        for feed, one in versions.items()
-        if source.name in one.declared["sources"]
-    ]
 
 
 @button(Right.CONFIGURE)

@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from feeds.actions.actor import COMMAND_LINE
-from feeds.actions.onboarding import drafts, first_steps
+from feeds.actions.onboarding import drafts, offering
 from feeds.definition.settings import FeedSettings
 from feeds.models import Connection, Source
 from feeds.partners.boxalino import PARTNER
+from feeds.sources.shop import Shop
 
+SHOP = Shop(kind="shop", language="en", currency="EUR")
 SHEETS = Path(__file__).with_name("sheets")
 STARTERS = {
     "flat": "product-sheet",
@@ -30,11 +32,10 @@ def sheet(name):
 def send(store, boxalino):
     """Starts a feed from the first starter that fits, and runs it."""
 
-    def run(text, edit=lambda sql: sql, **feed):
+    def run(text, shop=SHOP, **feed):
         columns = next(csv.reader(io.StringIO(text)))
-        start = next(iter(PARTNER.starters_for(columns).values())).start("sheet", columns)
-        helpers = {name: source | {"sql": edit(source["sql"])} for name, source in start.sources.items()}
-        sources = {"sheet": {"kind": "files", "path": "sheet.csv", "columns": start.columns}, **helpers}
+        start = next(iter(PARTNER.starters_for(columns).values())).start("sheet", columns, shop=shop)
+        sources = {"sheet": {"kind": "files", "path": "sheet.csv", "columns": start.columns}, **start.sources}
         connection = {"partner": "boxalino", "route": boxalino.route(), "feeds": {"full": start.feed | feed}}
         store.write(text, "sheet.csv")
         store.apply(
@@ -127,15 +128,17 @@ def test_the_wizard_saves_a_starters_mapping_whole(store, name, starter):
     sources = {"sheet": {"kind": "files", "path": "sheet.csv"}}
     store.apply({"customer": "shop", "timezone": "UTC", "sources": sources, "connections": {"boxalino": connection}})
 
-    draft = first_steps.start_feed(COMMAND_LINE, store.connection, Source.objects.get(), f"starter:{starter}", None)
+    draft = offering.start_feed(
+        COMMAND_LINE, store.connection, Source.objects.get(), f"starter:{starter}", None, shop=SHOP
+    )
     feed = drafts.save(COMMAND_LINE, draft)
 
-    start = PARTNER.starters[starter].start("sheet", sheet(name).splitlines()[0].split(","))
+    start = PARTNER.starters[starter].start("sheet", sheet(name).splitlines()[0].split(","), shop=SHOP)
     assert feed.settings.documents == FeedSettings.parse(start.feed).documents
 
 
 def test_a_flat_sheet_with_variants_and_category_paths(catalogue):
-    sent = catalogue(sheet("flat"), edit=lambda sql: sql.replace("'' as address", "'https://shop.example' as address"))
+    sent = catalogue(sheet("flat"), shop=SHOP.model_copy(update={"address": "https://shop.example"}))
 
     assert sent.families() == {"007": ["007"], "TEE": ["TEE-S", "TEE-M"]}
     assert sent.listing("TEE") == ("Linen tee", "29.9", 4, 1)  # the cheaper variant is withdrawn

@@ -1,7 +1,7 @@
 """Starters for Boxalino's catalogue: what each kind of product sheet calls its columns."""
 
-from feeds.partners.boxalino.starters.layout import Layout
 from feeds.partners.boxalino.starters.orders import ORDER_STARTERS
+from feeds.partners.boxalino.starters.sheet import Sheet
 from feeds.partners.starter import Starter
 
 
@@ -9,7 +9,7 @@ def _spellings(*names: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name.replace(" ", gap) for name in names for gap in (" ", "_", "")))
 
 
-SHOPIFY = Layout(
+SHOPIFY = Sheet(
     "shopify.sql",
     {
         "handle": ("Handle", "URL handle"),
@@ -34,7 +34,7 @@ SHOPIFY = Layout(
     r"Option(\d) Name",
     ["Option{} Value"],
 )
-WOOCOMMERCE = Layout(
+WOOCOMMERCE = Sheet(
     "woocommerce.sql",
     {
         "id": ("ID",),
@@ -62,7 +62,7 @@ WOOCOMMERCE = Layout(
     r"Attribute (\d+) name",
     ["Attribute {} value(s)"],
 )
-MAGENTO = Layout(
+MAGENTO = Sheet(
     "magento.sql",
     {
         "sku": ("sku",),
@@ -87,7 +87,7 @@ MAGENTO = Layout(
     },
     {"price": "decimal", "sale_price": "decimal", "sale_from": "date", "sale_to": "date", "stock": "decimal"},
 )
-FLAT = Layout(
+FLAT = Sheet(
     "flat.sql",
     {
         "sku": _spellings("sku", "variant sku", "variant id", "stock code", "article number", "id", "product id"),
@@ -117,13 +117,10 @@ FLAT = Layout(
 )
 
 
-def _starter(title: str, what: str, layout: Layout, *needs: str, asks: tuple[str, ...] = ()) -> Starter:
-    description = (
-        f"All four product docs, as a daily full. {what} It assumes English and no currency: "
-        "set both, and the shop's address, in the new source whose name ends in -shop."
-    )
-    needed, asked = ([tuple(layout.names[name]) for name in names] for names in (needs, asks))
-    return Starter(title, description, "products", needed, layout.start, asked)
+def _starter(title: str, what: str, sheet: Sheet, *needs: str, asks: tuple[str, ...] = ()) -> Starter:
+    description = f"The whole catalogue each day, with its categories, brands and options. {what}"
+    needed, asked = ([tuple(sheet.names[name]) for name in names] for names in (needs, asks))
+    return Starter(title, description, "products", needed, sheet.start, asked, needs_shop=True)
 
 
 STARTERS = ORDER_STARTERS | {

@@ -6,7 +6,7 @@ with items as (
     coalesce(sheet.language, shop.language) as language, coalesce(sheet.currency, shop.currency) as currency,
     coalesce(max(status) over (partition by product), '1') as state, sku_status as sku_state,
     sales_price < list_price and coalesce(sale_from, sale_to) is not null as is_timed,
-    shop.address, shop.inactive_status::text as inactive
+    shop.address, shop.inactive_status as inactive
   from $items sheet cross join $shop shop
 ),
 paths as (

@@ -11,15 +11,9 @@ from pathlib import Path
 from string import Template
 
 from feeds.partners.boxalino.starters.documents import companions, products
-from feeds.partners.starter import Columns, Start
+from feeds.partners.starter import SHOP, Columns, Start, helper_name
 
 HERE = Path(__file__).parent
-SHOP = """select
-  'en' as language,
-  null::text as currency,  -- such as 'EUR'
-  '' as address,  -- such as 'https://shop.example', to put before links and images that start with /
-  0 as inactive_status
-"""
 SQL_TYPES = {
     "text": "text",
     "decimal": "decimal(18, 6)",
@@ -30,7 +24,7 @@ SQL_TYPES = {
 
 
 @dataclass(frozen=True)
-class Layout:
+class Sheet:
     """A kind of product sheet."""
 
     query: str  # the file beside this one
@@ -41,10 +35,9 @@ class Layout:
     option_columns: Sequence[str] = ()  # columns that are an option themselves
 
     def start(self, source: str, columns: Columns) -> Start:
-        shop, items, parts, values = (f"{source[:50]}-{end}" for end in ("shop", "items", "parts", "values"))
+        shop, items, parts, values = (helper_name(source, job) for job in (SHOP, "items", "parts", "values"))
         sheet, types = self._renamed(source, columns)
         queries = {
-            shop: SHOP,
             items: _query(self.query, sheet=sheet),
             parts: _query("parts.sql", items=_quoted(items), shop=_quoted(shop)),
             values: _query("values.sql", parts=_quoted(parts)),
