@@ -5,7 +5,7 @@ Any other code page must be stated. chardet tells them apart in a long file, but
 
 import codecs
 import re
-from itertools import filterfalse, islice
+from itertools import islice
 
 from feeds.base.errors import Failure, Side
 from feeds.sources.files.formats.base import File
@@ -40,7 +40,7 @@ def encoding_of(data: bytes, file: File) -> str:
     if _is_wide(data):
         return _detected(data, file)
     # Figures and English names would drown the few values that tell one code page from another.
-    lines = b",".join(islice(filterfalse(bytes.isascii, data.splitlines()), SAMPLE_LINES))
+    lines = b",".join(islice((line for line in data.splitlines() if not line.isascii()), SAMPLE_LINES))
     values = dict.fromkeys(value for value in re.split(rb'[\t,;"]', lines) if not value.isascii())
     # chardet is not asked about UTF-8: it takes 80 ms to load, and one broken letter makes it name a code page.
     if sum("\ufffd" in value.decode(errors="replace") for value in values) * 2 <= len(values):

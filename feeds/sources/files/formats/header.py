@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 from feeds.engine.rows import column_key
 
 HEAD_ROWS = 50
-MAX_SNIFFED = 1000  # the sniffer's time grows steeply with a line's quotes
+MAX_SNIFFED = 4000  # bytes of a line
 FIGURES = re.compile(r"[\W\d]*\d[\W\dT]*")
 Row = Sequence[str]
 
