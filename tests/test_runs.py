@@ -13,8 +13,9 @@ from feeds.actions.alerts.raising import raise_alerts
 from feeds.actions.configuring import stages
 from feeds.actions.deliveries import runs
 from feeds.actions.running import rechecks
-from feeds.actions.running.lease import ask_for_recheck, claim
-from feeds.actions.running.shipping import RunJournal
+from feeds.actions.running.journal import RunJournal
+from feeds.actions.running.lease import claim
+from feeds.actions.running.outcomes import ask_for_recheck
 from feeds.actions.running.work import attempt, work
 from feeds.actions.scheduling.tick import tick
 from feeds.actions.storage import host_for, scratch_root

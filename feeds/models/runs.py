@@ -11,6 +11,8 @@ from feeds.partners.suffixes import FIRST_SUFFIX
 
 
 class RunStatus(models.TextChoices):
+    """`actions/deliveries/states.py` has the moves between these, and makes them all."""
+
     QUEUED = "queued"
     RUNNING = "running"
     WAITING = "waiting", "Waiting to try again"
@@ -131,7 +133,17 @@ class Run(Owned):
     def fresh_delivery(self) -> Delivery:
         """As it is stored now, since others change it while the run works. A dry run has none."""
         assert self.delivery_id
-        return Delivery.objects.get(pk=self.delivery_id)
+        self.delivery = delivery = Delivery.objects.get(pk=self.delivery_id)
+        if delivery.latest_run_id == self.pk:
+            delivery.latest_run = self
+        delivery.feed = self.feed
+        return delivery
+
+    def change(self, **changes: object) -> None:
+        """Save these fields alone, so that what others have changed meanwhile stays."""
+        for name, value in changes.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(changes))
 
     def note(self, text: str) -> None:
         Event.objects.create(customer_id=self.customer_id, run=self, text=text)

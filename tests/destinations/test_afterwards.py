@@ -10,7 +10,7 @@ from feeds.actions.alerts.raising import raise_alerts
 from feeds.actions.configuring.retire import retire
 from feeds.actions.deliveries.resending import resend
 from feeds.actions.destinations.inspection import inspect_next
-from feeds.actions.running.lease import ask_for_recheck
+from feeds.actions.running.outcomes import ask_for_recheck
 from feeds.actions.running.work import work
 from feeds.base.errors import Refused
 from feeds.destinations.base import unfinished_stem

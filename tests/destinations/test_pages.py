@@ -187,7 +187,7 @@ def test_from_the_link_to_the_applied_policy_in_a_browser(shop, browser, minio, 
     staff.get_by_role("button", name="Apply this change").click()
     staff.get_by_text("In place").wait_for()
 
-    staff.get_by_role("link", name="Destination", exact=True).click()
+    staff.get_by_role("link", name="Destination").click()
     staff.get_by_role("link", name="Hand-over").click()
     staff.get_by_role("button", name="Copy as text").wait_for()
     check_page(staff)

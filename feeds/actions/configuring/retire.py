@@ -7,7 +7,7 @@ from django.utils import timezone
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.configuring.versions import refuse_shared_paths, revise_all, start_schedule
-from feeds.actions.deliveries.status import OPEN_TO_SUPERSEDE, lock_feed, move
+from feeds.actions.deliveries.states import OPEN_TO_SUPERSEDE, lock_feed, move
 from feeds.actions.destinations.policies import renew_all, withdraw_all
 from feeds.base.errors import Refused
 from feeds.models import Connection, Customer, Feed, Run, RunStatus, Source

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.deliveries.status import OPEN_TO_SUPERSEDE, lock_feed, move, refresh_status
+from feeds.actions.deliveries.states import OPEN_TO_SUPERSEDE, lock_feed, move
+from feeds.actions.deliveries.status import refresh_status
 from feeds.actions.wake import wake_workers
 from feeds.base.errors import Refused
 from feeds.models import Connection, Delivery, DeliveryStatus, Feed, Purpose, Run, RunStatus, Stage
@@ -68,8 +69,7 @@ def retry(actor: Actor, run: Run) -> None:
     _lock_latest(actor, run, Right.EXPORT)
     if run.status not in (RunStatus.FAILED, RunStatus.WAITING):
         raise Refused(f"This run is {run.status}, so there is nothing to try again.")
-    run.failed_attempts = run.lost_attempts = 0
-    _queue_again(actor, run, "retried")
+    _queue_again(actor, run, "retried", failed_attempts=0, lost_attempts=0)
 
 
 @transaction.atomic
@@ -77,8 +77,7 @@ def release(actor: Actor, run: Run) -> None:
     _lock_latest(actor, run, Right.CONFIGURE)
     if run.status != RunStatus.HELD:
         raise Refused(f"This run is {run.status}, not held.")
-    run.released_by = actor.name
-    _queue_again(actor, run, "released")
+    _queue_again(actor, run, "released", released_by=actor.name)
 
 
 @transaction.atomic
@@ -121,9 +120,7 @@ def open_run(actor: Actor, delivery: Delivery, purpose: Purpose) -> Run:
         asked_by=actor.name,
     )
     run.note(f"{run.title} asked for by {actor.name}.")
-    delivery.latest_run = run
-    delivery.save(update_fields=["latest_run"])
-    refresh_status(delivery)
+    refresh_status(delivery, latest_run=run)
     wake_workers()
     return run
 
@@ -132,8 +129,7 @@ def _ask(actor: Actor, delivery: Delivery, purpose: Purpose, *, release: bool = 
     known = delivery.latest_run_id
     run = open_run(actor, delivery, purpose)
     if release and run.status == RunStatus.QUEUED:
-        run.released_by = actor.name
-        run.save(update_fields=["released_by"])
+        run.change(released_by=actor.name)
     if run.pk != known:
         audit(
             actor,
@@ -154,9 +150,10 @@ def _open_dry_run(actor: Actor, feed: Feed, **which: object) -> Run:
     return run
 
 
-def _queue_again(actor: Actor, run: Run, verb: str) -> None:
-    run.next_attempt_at = timezone.now()
-    move(run, RunStatus.QUEUED, f"{verb.capitalize()} by {actor.name}.")
+def _queue_again(actor: Actor, run: Run, verb: str, **changes: object) -> None:
+    move(
+        run, RunStatus.QUEUED, f"{verb.capitalize()} by {actor.name}.", None, next_attempt_at=timezone.now(), **changes
+    )
     audit(actor, verb, f"{run} of {run.feed}", run.customer)
     wake_workers()
 

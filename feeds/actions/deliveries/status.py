@@ -1,12 +1,10 @@
-"""How runs end, and what that makes of their delivery. Call these with the feed locked."""
+"""A delivery's status, which follows from its runs. Call these with the feed locked."""
 
 from django.utils import timezone
 
 from feeds.actions.scheduling.look_times import next_look
-from feeds.base.errors import Failure, FeedportError
-from feeds.models import Delivery, DeliveryStatus, Feed, Run, RunStatus
+from feeds.models import Delivery, DeliveryStatus, Run, RunStatus
 
-OPEN_TO_SUPERSEDE = (RunStatus.QUEUED, RunStatus.WAITING, RunStatus.HELD)
 STATUS_BY_RUN: dict[str, DeliveryStatus] = {
     RunStatus.QUEUED: DeliveryStatus.PENDING,
     RunStatus.RUNNING: DeliveryStatus.PENDING,
@@ -20,25 +18,6 @@ STATUS_BY_RUN: dict[str, DeliveryStatus] = {
 }
 
 
-def lock_feed(feed_id: int) -> Feed:
-    """Every change to a feed's runs and deliveries takes this lock first, so they take turns."""
-    return Feed.objects.select_for_update(no_key=True).get(pk=feed_id)
-
-
-def move(run: Run, status: RunStatus, note: str, why: FeedportError | None = None) -> None:
-    """Save a run in a status other than running."""
-    run.status, run.step, run.lease, run.lease_until = status, "", None, None
-    run.finished_at = None if run.is_unfinished else timezone.now()
-    if status not in (RunStatus.CANCELLED, RunStatus.SUPERSEDED):
-        # A message can quote data, and PostgreSQL's text holds no NUL.
-        run.message, run.fix = (why.message.replace("\0", "\\0"), why.fix.replace("\0", "\\0")) if why else ("", "")
-        run.side = why.side if isinstance(why, Failure) else ""
-    run.save()
-    run.note(note)
-    if run.delivery_id:
-        refresh_status(run.fresh_delivery())
-
-
 def deciding_run(delivery: Delivery) -> Run:
     """The latest run, unless that came to nothing and the partner has an earlier one."""
     run = delivery.latest_run
@@ -48,7 +27,10 @@ def deciding_run(delivery: Delivery) -> Run:
     return run
 
 
-def refresh_status(delivery: Delivery) -> None:
+def refresh_status(delivery: Delivery, **changes: object) -> None:
+    """Save `changes` to a delivery, with the status that it then has."""
+    for name, value in changes.items():
+        setattr(delivery, name, value)
     run = deciding_run(delivery)
     if delivery.is_partly_replaced:
         delivery.status = DeliveryStatus.PARTLY_REPLACED
@@ -64,15 +46,16 @@ def refresh_status(delivery: Delivery) -> None:
     if is_done and not run.is_test and not delivery.settled_at:
         delivery.settled_at = delivery.collected_at or run.finished_at
     delivery.look_at = next_look(delivery, run)
-    delivery.save(update_fields=["status", "settled_at", "look_at"])
+    delivery.save(update_fields=["status", "settled_at", "look_at", *changes])
 
 
-def supersede_earlier_moments(delivery: Delivery) -> None:
-    """An `all` or `changes` feed has succeeded, so older data must never follow."""
-    earlier = delivery.feed.deliveries.filter(moment__lt=delivery.moment)
-    earlier.filter(is_partly_replaced=True).update(is_partly_replaced=False)
-    # What nobody has collected stays owed, until the partner collects something later.
-    earlier.filter(settled_at=None).exclude(status=DeliveryStatus.READY).update(settled_at=timezone.now())
-    for older in earlier.filter(latest_run__status__in=[*OPEN_TO_SUPERSEDE, RunStatus.FAILED]):
-        assert older.latest_run
-        move(older.latest_run, RunStatus.SUPERSEDED, f"Superseded by {delivery.latest_run}.")
+def mark_collected(delivery: Delivery) -> None:
+    """The partner has fetched the whole of `delivered_run`."""
+    assert delivery.delivered_run
+    now = timezone.now()
+    settled_at = delivery.settled_at or (None if delivery.delivered_run.is_test else now)
+    refresh_status(delivery, collected_at=now, settled_at=settled_at)
+    if delivery.moment:  # a snapshot holds all that earlier ones did
+        passed = delivery.feed.deliveries.filter(moment__lt=delivery.moment, status=DeliveryStatus.READY)
+        passed.filter(settled_at=None).update(settled_at=now)
+        passed.update(status=DeliveryStatus.SUPERSEDED)

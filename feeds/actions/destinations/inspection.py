@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from feeds.actions.deliveries.status import lock_feed
+from feeds.actions.deliveries.states import lock_feed
 from feeds.actions.running.shipping import inspect
 from feeds.base.errors import Failure
 from feeds.models import Delivery, Feed, Run, Stage

@@ -12,7 +12,7 @@ from django.utils import timezone
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.deliveries.archived import archived_lines, rejects_of
 from feeds.actions.deliveries.backfill import re_export_all
-from feeds.actions.deliveries.status import lock_feed
+from feeds.actions.deliveries.states import lock_feed
 from feeds.actions.erasure.asking import connections_that_forget, uncorrected
 from feeds.actions.upkeep import purge
 from feeds.base.errors import Failure

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.deliveries.status import lock_feed
+from feeds.actions.deliveries.states import lock_feed
 from feeds.base.digests import secret_digest
 from feeds.base.errors import Refused
 from feeds.models import Connection, Feed, PullKey, Stage

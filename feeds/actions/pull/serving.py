@@ -8,16 +8,16 @@ from datetime import date
 from typing import IO
 
 from django.db import transaction
-from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT, Actor, Role
 from feeds.actions.deliveries.runs import EARLIEST_DAY
-from feeds.actions.deliveries.status import lock_feed, refresh_status
+from feeds.actions.deliveries.states import lock_feed
+from feeds.actions.deliveries.status import mark_collected
 from feeds.actions.pull.finding import LATER, NotServed, find_file
 from feeds.actions.pull.keys import Credentials, Throttle, is_password_of
 from feeds.actions.storage import open_archived
 from feeds.base.errors import Failure
-from feeds.models import Delivery, DeliveryStatus, Feed, Fetch, File, PullKey
+from feeds.models import Delivery, Feed, Fetch, File, PullKey
 
 BLOCK_SIZE = 1 << 20
 STRANGERS_KEPT = 200  # refused sign-ins of each feed, which anyone can cause
@@ -134,15 +134,6 @@ def _record_sent(download: Download, sent: int) -> None:
     if sent != download.size or not run.delivery or run.delivery.collected_at:
         return
     lock_feed(run.feed_id)
-    delivery = Delivery.objects.filter(pk=run.delivery.pk, delivered_run=run, collected_at=None).first()
-    if not delivery:
-        return
-    delivery.collected_at = now = timezone.now()
-    delivery.settled_at = delivery.settled_at or (None if run.is_test else now)
-    delivery.save(update_fields=["collected_at", "settled_at"])
-    refresh_status(delivery)
-    run.note(f"Collected by {download.fetch.login}.")
-    if delivery.moment:  # a snapshot holds all that earlier ones did
-        passed = delivery.feed.deliveries.filter(moment__lt=delivery.moment, status=DeliveryStatus.READY)
-        passed.filter(settled_at=None).update(settled_at=now)
-        passed.update(status=DeliveryStatus.SUPERSEDED)
+    if delivery := Delivery.objects.filter(pk=run.delivery.pk, delivered_run=run, collected_at=None).first():
+        mark_collected(delivery)
+        run.note(f"Collected by {download.fetch.login}.")

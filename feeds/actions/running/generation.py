@@ -33,11 +33,10 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | 
     """Returns any doubt that the sources have about their rows."""
     started = lanes.start_time(lease.run)
     with lease.holding() as run:
-        run.started_at, run.changes_since = started, _changes_since(run, frozen)
-        run.is_partial = lanes.is_partial(run, frozen)
+        run.changes_since = _changes_since(run, frozen)
+        run.change(started_at=started, changes_since=run.changes_since, is_partial=lanes.is_partial(run, frozen))
         if run.is_partial:
             run.note("Other feeds send rows that this one lacks, so all its records go as changes, not as a full.")
-        run.save()
         run.results.all().delete()
     made = []
     with Session(frozen.sources, host) as session:
@@ -55,9 +54,10 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | 
                 run.note(f"{result.tally.erased:,} of the rows that were filtered out are those of erased people.")
         for text in dict.fromkeys(remark.text for remark in session.remarks.values()):
             run.note(text)
-        run.records = sum(result.tally.records for result, _ in made)
-        run.rejected_records = sum(result.tally.rejected_records for result, _ in made)
-        run.save()
+        run.change(
+            records=sum(result.tally.records for result, _ in made),
+            rejected_records=sum(result.tally.rejected_records for result, _ in made),
+        )
     if run.compared_with:
         lease.show("Comparing with what was delivered", always=True)
         compare_with_delivered(run, run.compared_with)

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.deliveries.runs import open_run
-from feeds.actions.deliveries.status import move
+from feeds.actions.deliveries.states import move
 from feeds.base.errors import Failure, Side
 from feeds.definition.frozen import Frozen
 from feeds.definition.settings import Document
@@ -55,8 +55,7 @@ def give_way_to_newer(run: Run) -> bool:
     move(run, RunStatus.SUPERSEDED, f"Not sent: {newer} of {newer.feed} has newer data, which this would undo.")
     if run.purpose != Purpose.RESEND:
         successor = open_run(FEEDPORT, run.fresh_delivery(), Purpose(run.purpose))
-        successor.failed_attempts = run.failed_attempts  # or a run that can never succeed would never fail
-        successor.save(update_fields=["failed_attempts"])
+        successor.change(failed_attempts=run.failed_attempts)  # or a run that can never succeed would never fail
         run.note(f"The source is read again by {successor}.")
     return True
 

@@ -1,7 +1,6 @@
 """Claiming runs. A worker renews its lease while it lives, and can record nothing without it."""
 
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
@@ -11,15 +10,12 @@ from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
-from feeds.actions.deliveries.status import lock_feed, move, refresh_status
+from feeds.actions.deliveries.states import lock_feed, move
+from feeds.actions.running.outcomes import record_lost
 from feeds.actions.running.pulse import pulsing
 from feeds.actions.running.turns import IN_BACKGROUND, may_start_in_background, take_turn, too_busy_sources
-from feeds.base.errors import Failure, Side
-from feeds.models import Delivery, Purpose, Run, RunStatus, Stage
+from feeds.models import Feed, Purpose, Run, RunStatus, Stage
 
-MAX_LOST_ATTEMPTS = 3
-REST_AFTER_LOSSES = timedelta(minutes=10)
-RECHECK_AFTER = timedelta(minutes=5)
 SECONDS_BETWEEN_STEPS = 0.5
 # A person is waiting for what was asked for. Days that are late already must not make others late too.
 NEARLY_DUE, ASKED_FOR, STILL_IN_TIME, CATCHING_UP, BACKGROUND = range(5)
@@ -61,25 +57,23 @@ def claim(run_id: int | None = None, *, urgent_only: bool = False) -> "Lease | N
     while candidate := ready.values_list("pk", "feed").first():
         with transaction.atomic():
             take_turn()
-            lock_feed(candidate[1])
+            feed = lock_feed(candidate[1])
             if not (run := ready.filter(pk=candidate[0]).first()):
                 continue
             in_background = not run_id and ready.filter(IN_BACKGROUND, pk=run.pk).exists()
             if in_background and not may_start_in_background():
                 return None
             if run.generated_at or not too_busy_sources(run.version, in_background=in_background):
-                return _start(run)
+                return _start(run, feed)
             ready = ready.exclude(version=run.version_id, generated_at=None)
     return None
 
 
-def _start(run: Run) -> "Lease":
-    run.status, run.step, run.attempts = RunStatus.RUNNING, "Starting", run.attempts + 1
-    run.lease, run.lease_until = uuid.uuid4(), timezone.now() + settings.LEASE
-    run.save()
-    run.note("Started." if run.attempts == 1 else f"Started attempt {run.attempts}.")
-    if run.delivery:
-        refresh_status(run.delivery)
+def _start(run: Run, feed: Feed) -> "Lease":
+    # One copy of each, or the attempt would load them again along every path.
+    run.feed = run.version.feed = feed
+    run.customer = run.version.customer = feed.connection.customer = feed.customer
+    move(run, RunStatus.RUNNING, f"Started attempt {run.attempts + 1}." if run.attempts else "Started.")
     return Lease(run)
 
 
@@ -89,31 +83,7 @@ def reclaim_lost_runs() -> None:
         with transaction.atomic():
             lock_feed(feed_id)
             if run := lost.select_for_update().filter(pk=run_id).first():
-                _reclaim(run)
-
-
-def _reclaim(run: Run) -> None:
-    run.lost_attempts += 1
-    if run.writing_since:
-        ask_for_recheck(run, RECHECK_AFTER)
-    if run.lost_attempts < MAX_LOST_ATTEMPTS:
-        move(run, RunStatus.QUEUED, "The worker was lost. Queued again.")
-        return
-    message = f"The worker was lost {run.lost_attempts} times during this run."
-    failure = Failure(Side.FEEDPORT, message, "Check the workers' memory and logs.")
-    is_partly_replaced = run.delivery and run.delivery.is_partly_replaced
-    if (run.writing_since and not run.is_test) or run.is_in_doubt or (run.generated_at and is_partly_replaced):
-        # The partner may have half of it, so it must finish, but without taking one worker after another.
-        run.failed_attempts = max(run.failed_attempts, run.lost_attempts)
-        run.next_attempt_at = timezone.now() + REST_AFTER_LOSSES
-        move(run, RunStatus.WAITING, "The worker was lost again. Trying again in a few minutes.", failure)
-    else:
-        move(run, RunStatus.FAILED, "Failed.", failure)
-
-
-def ask_for_recheck(run: Run, after: timedelta = timedelta()) -> None:
-    """A lease does not fence a bucket: a worker that has lost it may still be writing."""
-    Delivery.objects.filter(pk=run.delivery_id or 0).update(recheck_at=timezone.now() + after)
+                record_lost(run)
 
 
 class Lease:
@@ -134,7 +104,7 @@ class Lease:
         with transaction.atomic():
             lock_feed(self.run.feed_id)
             self.renew()
-            self.run.refresh_from_db(fields=["lease_until", "step"])
+            self.run.status = RunStatus.RUNNING  # a move that was rolled back may have left another in memory
             yield self.run
 
     def show(self, step: str, *, always: bool = False) -> None:

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 
 from django.conf import settings
 
-from feeds.actions.running.lease import Lease, ask_for_recheck
-from feeds.actions.running.outcomes import record_failure
+from feeds.actions.running.lease import Lease
+from feeds.actions.running.outcomes import ask_for_recheck, record_failure
 from feeds.base import watchdog
 from feeds.base.errors import Failure, Side
 
@@ -60,7 +60,6 @@ def _stop(lease: Lease | None, what: str, variable: str) -> None:
         fix = f"Check the mapping's expressions and the source's query. An operator can raise {variable}."
         with lease.holding() as run:
             record_failure(run, Failure(Side.FEEDPORT, f"The run {what}, and was stopped.", fix))
-            if run.writing_since:
-                ask_for_recheck(run)
+            ask_for_recheck(run)
     finally:
         os._exit(1)

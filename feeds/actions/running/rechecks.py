@@ -7,9 +7,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.deliveries.resending import resend
-from feeds.actions.running.lease import (
-    RECHECK_AFTER,
-)
+from feeds.actions.running.outcomes import RECHECK_AFTER
 from feeds.actions.running.shipping import inspect, sweep
 from feeds.base.errors import Failure, FeedportError
 from feeds.models import Delivery, Run

@@ -22,8 +22,7 @@ def settle_suffix(lease: Lease, frozen: Frozen, host: Host) -> None:
             for number, file in enumerate(result.files.all()):
                 file.name = names.of_part(number)
                 file.save(update_fields=["name"])
-        run.suffix = suffix
-        run.save(update_fields=["suffix"])
+        run.change(suffix=suffix)
 
 
 def _sent(run: Run, names: Names) -> list[str]:

@@ -8,17 +8,9 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.utils import timezone
 
-from feeds.actions.deliveries.status import move
 from feeds.actions.erasure.search import search_before_sending
 from feeds.actions.running import judgement, lanes, limits, outcomes
-from feeds.actions.running.lease import (
-    RECHECK_AFTER,
-    Lease,
-    LeaseLost,
-    ask_for_recheck,
-    claim,
-    reclaim_lost_runs,
-)
+from feeds.actions.running.lease import Lease, LeaseLost, claim, reclaim_lost_runs
 from feeds.actions.running.oddities import emptied_fields, odd_volumes
 from feeds.actions.running.rechecks import recheck_one
 from feeds.actions.running.scratch import sweep_scratch
@@ -98,12 +90,11 @@ def _attempt_and_record(lease: Lease) -> None:
                     outcomes.record_failure(run, failure)
     except LeaseLost:
         logger.warning("%s is no longer this worker's.", run)
-        if run.writing_since:
-            ask_for_recheck(run)
+        outcomes.ask_for_recheck(run)
     except DatabaseError:
         if run.writing_since:  # a worker that was cut off for long has lost its connection as well as its lease
             connection.close()
-            ask_for_recheck(run, RECHECK_AFTER)
+            outcomes.ask_for_recheck(run, outcomes.RECHECK_AFTER)
         raise
 
 
@@ -135,18 +126,16 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
     judgement.check_rejects(results, frozen.content)
     judgement.check_complete(lease.run, results, frozen)
     with lease.holding() as run:
-        run.oddity = " ".join([*odd_volumes(run, results), *emptied_fields(run, results)])
-        if run.oddity:
-            run.note(f"Unusual: {run.oddity}")
+        if oddity := " ".join([*odd_volumes(run, results), *emptied_fields(run, results)]):
+            run.note(f"Unusual: {oddity}")
+        is_to_send = not run.is_dry and not judgement.is_skipped(run, results, frozen)
+        run.change(oddity=oddity, generated_at=timezone.now() if is_to_send else None)
         if run.is_dry:
             outcomes.record_valid(run)
-        elif judgement.is_skipped(run, results, frozen):
+        elif not is_to_send:
             outcomes.record_skipped(run)
-        else:
-            run.generated_at = timezone.now()
-            run.save()
-            if why := judgement.suspicion(run, results, frozen.content, doubt):
-                move(run, RunStatus.HELD, "Held for a person to look at.", why)
+        elif why := judgement.suspicion(run, results, frozen.content, doubt):
+            outcomes.record_held(run, why)
         return run.status == RunStatus.RUNNING
 
 

@@ -12,7 +12,8 @@ from feeds.actions.actor import FEEDPORT, Actor, Right
 from feeds.actions.alerts.raising import notify
 from feeds.actions.audit import audit
 from feeds.actions.deliveries.runs import open_run
-from feeds.actions.deliveries.status import deciding_run, lock_feed
+from feeds.actions.deliveries.states import lock_feed
+from feeds.actions.deliveries.status import deciding_run
 from feeds.actions.running.judgement import check_rejects
 from feeds.actions.running.pulse import pulsing
 from feeds.actions.running.turns import take_turn, too_busy_sources

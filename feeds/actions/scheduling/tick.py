@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.deliveries.runs import open_run
-from feeds.actions.deliveries.status import lock_feed
+from feeds.actions.deliveries.states import lock_feed
 from feeds.actions.running.lease import ready_runs, reclaim_lost_runs
 from feeds.actions.running.rechecks import rechecks_due
 from feeds.actions.scheduling import heartbeats

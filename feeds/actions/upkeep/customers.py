@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.deliveries.status import lock_feed, move
+from feeds.actions.deliveries.states import lock_feed, move
 from feeds.actions.destinations.hosting import is_hosted
 from feeds.actions.destinations.policies import withdraw_all
 from feeds.actions.onboarding import samples

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from feeds.actions.deliveries.status import lock_feed
+from feeds.actions.deliveries.states import lock_feed
 from feeds.actions.storage import inbox
 from feeds.actions.upkeep import purge
 from feeds.models import Customer, DeliveryStatus, Erasure, Feed, File, Result, Run, RunStatus, Source, Upload
