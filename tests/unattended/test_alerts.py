@@ -6,14 +6,17 @@ from datetime import date
 import pytest
 from standardwebhooks import Webhook
 
-from feeds.actions.actor import COMMAND_LINE
+from feeds.actions.actor import COMMAND_LINE, Role
 from feeds.actions.alerts import choices
 from feeds.actions.configuring import stages
+from feeds.actions.configuring.retire import retire
 from feeds.actions.deliveries import runs
 from feeds.actions.deliveries.backfill import backfill
 from feeds.actions.deliveries.resending import resend
 from feeds.actions.pull.keys import issue_key
+from feeds.actions.upkeep.customers import erase_customer
 from feeds.models import Alert, AlertKind, AuditEntry, Backfill, Message
+from portal.accounts.people import change_person
 from tests.support.days import delivery_of, go_live, supply
 from tests.support.shop import DAY, HEADER, Shop, parse_lines
 from tests.support.stored import everything_stored
@@ -226,3 +229,21 @@ def test_a_webhook_is_signed_and_retried_under_one_id_and_its_address_stays_secr
     stored = everything_stored()
     assert AuditEntry.objects.filter(action="created the alert channel") and Message.objects.get().sent_at
     assert not re.search(f"t0ken|{re.escape(channel[1])}", stored + page + caplog.text)
+
+
+@pytest.mark.parametrize("then", ["retired", "erased", "moved"])
+def test_following_a_customer_that_is_out_of_reach_silences_nobody(shop, clock, mailbox, sign_in, then):
+    go_live(shop, clock)
+    (other := Shop(shop.home, "other")).define()
+    person = sign_in("staff").user
+    choices.choose_own_alerts(person.actor, AlertKind.values, [other.customer])
+    person.refresh_from_db()
+    if then == "retired":
+        retire(COMMAND_LINE, other.customer)
+    elif then == "erased":
+        erase_customer(COMMAND_LINE, other.customer, "other")
+    else:
+        change_person(COMMAND_LINE, person, Role.OPERATOR, shop.customer, is_active=True)
+    spoil(shop)
+    clock.settle("2024-06-14 04:00")
+    assert mailbox.subjects(person.email) == ["Failed: shop/eram/sales 2024-06-13"]

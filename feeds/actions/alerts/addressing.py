@@ -12,7 +12,7 @@ from django.db.models import Max, Min
 from django.utils import timezone
 
 from feeds.base.settings import Json
-from feeds.models import Alert, AlertKind, Channel, Message
+from feeds.models import Alert, AlertKind, Channel, Customer, Message
 
 # One cause takes a while to reach all its feeds. Wait for a lull, but not for long.
 LULL = timedelta(minutes=1)
@@ -63,8 +63,11 @@ def _recipients() -> Iterator[Recipient]:
     for channel in Channel.objects.all():
         yield Recipient(channel.alert_kinds, channel.customer_id, channel=channel)
     if settings.CAN_SEND_EMAIL:
+        current = set(Customer.current().values_list("pk", flat=True))
         for person in get_user_model().objects.filter(is_active=True):
-            yield Recipient(person.wanted_alerts, person.customer_id, person.followed_customers, person.email)
+            # A choice that the person can no longer see or change must not silence their alerts.
+            followed = () if person.customer_id else current.intersection(person.followed_customers)
+            yield Recipient(person.wanted_alerts, person.customer_id, followed, person.email)
 
 
 def _messages(recipient: Recipient, alerts: Sequence[Alert]) -> Iterator[Message]:

@@ -121,7 +121,7 @@ def _last_refusal(delivery: Delivery, run: Run) -> str:
 def _why_held(run: Run) -> str:
     if not run.records:
         return "There are no records, so nothing was sent."
-    return "It has far more or fewer records than expected, so nothing was sent."
+    return "Its rows or its number of records look wrong, so nothing was sent."
 
 
 def _recovery(delivery: Delivery) -> str | None:
