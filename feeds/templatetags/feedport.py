@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 
 from feeds.models import Customer
+from feeds.views import changes
 from feeds.views.looks import LOOKS
 
 register = template.Library()
@@ -86,6 +87,11 @@ def clock(value: datetime | None, customer: Customer) -> str:
 @register.filter
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2 if isinstance(value, dict | list) else None)
+
+
+@register.filter
+def in_words(listed: list[list[object]]) -> list[tuple[str, str | None, str | None]]:
+    return list(changes.in_words(listed))
 
 
 @register.filter

@@ -115,11 +115,15 @@ class ListField(forms.CharField):
         return [line.strip() for line in (value or "").splitlines() if line.strip()]
 
 
+def label_of(key: str) -> str:
+    words = " ".join(word.upper() if word in CAPITALS else word for word in key.split("_"))
+    return words[:1].upper() + words[1:]
+
+
 def _field_for(key: str, info: FieldInfo, stored: Json) -> forms.Field | None:
     kind, extra = _bare(info.annotation), info.json_schema_extra
     default = None if info.is_required() else info.get_default(call_default_factory=True)
-    words = " ".join(word.upper() if word in CAPITALS else word for word in key.split("_"))
-    label = info.title or words[0].upper() + words[1:]
+    label = info.title or label_of(key)
     common: Json = {"label": label, "help_text": info.description or "", "required": info.is_required()}
     is_long = isinstance(extra, dict) and bool(extra.get("multiline"))
     if kind is SecretStr:

@@ -1,0 +1,32 @@
+"""Changes of settings, as the audit and a version's page word them."""
+
+from feeds.views.changes import in_words
+
+
+def test_a_version_and_the_audit_show_no_key_paths_and_no_json(shop, sign_in):
+    shop.define()
+    shop.define(document={"where": "quantity > 0"})
+    staff = sign_in("staff")
+    first, second = (staff.get(f"/versions/{one.pk}/").text for one in shop.feed.versions.order_by("pk"))
+    assert "Document 1 → Only rows where" in second and "<ins>quantity &gt; 0</ins>" in second
+    for page in (first, staff.get("/audit/").text):
+        assert "Document 1 → products → revenue → Expression" in page
+        assert "&quot;" not in page and "documents.0" not in page
+
+
+def test_each_kind_of_value_has_its_words():
+    changes = [
+        ("documents.1.fields.where", "Town", {"value": True}),
+        ("documents.0.schema", None, {"type": "object"}),
+        ("schemas.visits.properties.id.minLength", 1, 2),
+        ("weekdays", None, ["mon", "tue"]),
+        ("delimiter", ",", "\t"),
+    ]
+    assert list(in_words(changes)) == [
+        ("Document 2 → where", "Town", None),
+        ("Document 2 → where → Value", None, "Yes"),
+        ("Document 1 → Schema", None, "A JSON Schema"),
+        ("Schema of visits → properties.id.minLength", "1", "2"),
+        ("Weekdays", None, "mon, tue"),
+        ("Delimiter", ",", '"\\t"'),
+    ]
