@@ -8,7 +8,7 @@ from ninja import Body, Router, Schema
 
 from feeds.actions.actor import Right
 from feeds.actions.audit import MASK
-from feeds.actions.configuring import configure, retire
+from feeds.actions.configuring import configure, renaming, retire
 from feeds.actions.configuring.applying import Applied, apply_and_report
 from feeds.actions.configuring.dump import dump_definition
 from feeds.api import shapes
@@ -164,6 +164,26 @@ def list_versions(request: Request, customer: str, connection: str, feed: str) -
     return feed_at(customer, connection, feed).versions.all()
 
 
+class NewName(Schema):
+    name: str
+
+
+@router.post(SOURCE + "/rename", response=shapes.Configured)
+@needs(Right.CONFIGURE)
+def rename_source(request: Request, customer: str, source: str, body: NewName) -> Source:
+    """Its feeds follow. Answers 409 if a query reads it by its name."""
+    renaming.rename_source(request.actor, found := source_at(customer, source), body.name)
+    return found
+
+
+@router.post(FEED + "/rename", response=shapes.Feed)
+@needs(Right.CONFIGURE)
+def rename_feed(request: Request, customer: str, connection: str, feed: str, body: NewName) -> Feed:
+    """Answers 409 if the partner can have seen the name, in a file or an address."""
+    renaming.rename_feed(request.actor, found := feed_at(customer, connection, feed), body.name)
+    return found
+
+
 class Retirement(Schema):
     retired: bool
 
@@ -194,6 +214,5 @@ def retire_feed(request: Request, customer: str, connection: str, feed: str, bod
 
 
 def _set_retired(request: Request, subject: R, body: Retirement) -> R:
-    if body.retired != bool(subject.retired_at):
-        (retire.retire if body.retired else retire.bring_back)(request.actor, subject)
+    (retire.retire if body.retired else retire.bring_back)(request.actor, subject)
     return subject

@@ -2,10 +2,8 @@
 
 import datetime as dt
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django.urls import reverse
 from ninja import Field, Router, Schema
 
 from feeds.actions.actor import Right
@@ -94,6 +92,7 @@ def propose_policy(request: Request, customer: str, connection: str) -> policies
 @router.post(CONNECTION + "/policy-change", response={204: None})
 @needs(Right.CONFIGURE)
 def apply_policy(request: Request, customer: str, connection: str, body: Agreement) -> None:
+    """Apply it, and test the connection again."""
     policies.apply_policy(request.actor, connection_at(customer, connection), body.digest)
 
 
@@ -104,7 +103,7 @@ class Hosting(Schema):
 @router.post(CONNECTION + "/hosted-bucket", response={201: shapes.Connection})
 @needs(Right.CONFIGURE)
 def host_bucket(request: Request, customer: str, connection: str, body: Hosting) -> Connection:
-    """Make a bucket, make it the destination, and let the partner in."""
+    """Make a bucket, make it the destination, let the partner in, and test the connection."""
     found = connection_at(customer, connection)
     hosting.host_bucket(request.actor, found, get_object_or_404(CloudAccount, name=body.account))
     return found
@@ -123,7 +122,7 @@ class Link(Schema):
 def create_link(request: Request, customer: str, connection: str, body: LinkRequest) -> Link:
     """With it, the customer's own engineer enters the destination. An earlier link stops working."""
     token = engineer_links.create_link(request.actor, connection_at(customer, connection), body.kind)
-    return Link(url=settings.SITE_URL + reverse("enter_destination", args=[token]))
+    return Link(url=engineer_links.url_of(token))
 
 
 @router.delete(CONNECTION + "/engineer-link", response={204: None})

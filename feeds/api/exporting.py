@@ -31,11 +31,8 @@ class Export(Day):
 def export(request: Request, customer: str, connection: str, feed: str, body: Export) -> Status[Run]:
     """This day's data is ready: run now. A day that has been delivered is corrected. Asking twice makes one run."""
     found = feed_at(customer, connection, feed)
-    if body.only_once:
-        sent = found.deliveries.filter(date=runs.check_day(found, body.date), delivered_at__isnull=False).last()
-        if found.window == "day" and sent and sent.delivered_run:
-            return Status(200, sent.delivered_run)
-    return Status(202, runs.export(request.actor, found, body.date, release=body.release))
+    run = runs.export(request.actor, found, body.date, release=body.release, only_once=body.only_once)
+    return Status(202 if run.is_unfinished else 200, run)
 
 
 @router.post(FEED + "/dry-run", response=QUEUED)

@@ -67,7 +67,6 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.SlugField(max_length=63, unique=True)),
                 ("declared", feeds.models.fields.OrderedJSONField()),
-                ("saved_at", models.DateTimeField(auto_now=True)),
                 ("saved_by", models.CharField(max_length=254)),
             ],
             options={
@@ -273,7 +272,6 @@ class Migration(migrations.Migration):
                 ("name", models.SlugField(max_length=63)),
                 ("sketched", feeds.models.fields.OrderedJSONField()),
                 ("base", feeds.models.fields.OrderedJSONField(null=True)),
-                ("edited_at", models.DateTimeField(auto_now=True)),
                 ("edited_by", models.CharField(blank=True, max_length=254)),
                 (
                     "connection",
@@ -801,7 +799,6 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=250)),
                 ("uploaded_at", models.DateTimeField()),
-                ("uploaded_by", models.CharField(max_length=254)),
                 (
                     "customer",
                     models.ForeignKey(

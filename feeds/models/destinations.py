@@ -1,4 +1,4 @@
-"""What is kept about access to destinations."""
+"""What is kept about destinations: accounts, tests, policies and engineers' links."""
 
 from django.db import models
 from django.utils import timezone

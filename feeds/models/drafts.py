@@ -13,7 +13,6 @@ class Draft(Owned):
     name = models.SlugField(max_length=63)
     sketched = OrderedJSONField()
     base = OrderedJSONField(null=True)  # the feed's settings when the editing began; none for a new feed
-    edited_at = models.DateTimeField(auto_now=True)
     edited_by = models.CharField(max_length=254, blank=True)  # empty while it has only been opened
 
     class Meta:

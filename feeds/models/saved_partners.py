@@ -8,7 +8,6 @@ class SavedPartner(models.Model):
 
     name = models.SlugField(max_length=63, unique=True)
     declared = OrderedJSONField()  # connection settings, with no destination or reader
-    saved_at = models.DateTimeField(auto_now=True)
     saved_by = models.CharField(max_length=254)
 
     class Meta:

@@ -24,6 +24,10 @@ class Source(Owned, Retirable):
         return cls.objects.filter(customer=customer, retired_at=None)
 
     @property
+    def kind_title(self) -> str:
+        return SOURCES[self.declared["kind"]].title
+
+    @property
     def settings(self) -> sources.Source:
         """With its secrets masked."""
         return SOURCES.build(self.declared)

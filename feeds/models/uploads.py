@@ -8,7 +8,6 @@ class Upload(Owned):
 
     name = models.CharField(max_length=250)
     uploaded_at = models.DateTimeField()
-    uploaded_by = models.CharField(max_length=254)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["customer", "name"], name="one_upload_of_a_name")]

@@ -1,11 +1,11 @@
-"""A delivery's receipt, and exporting it again."""
+"""A delivery's receipt, and sending it again."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.deliveries import runs
+from feeds.actions.deliveries import resending, runs
 from feeds.models import Delivery, File
 from feeds.views.attention import shown_status
 from feeds.views.guards import back, button, page
@@ -32,7 +32,13 @@ def re_export(request: HttpRequest, actor: Actor, delivery: Delivery) -> HttpRes
     return back(request, f"{delivery.date.day} {delivery.date:%B} is being exported again.")
 
 
+@button(Right.EXPORT)
+def resend(request: HttpRequest, actor: Actor, delivery: Delivery) -> HttpResponse:
+    return redirect("run", resending.resend(actor, delivery).pk)
+
+
 urlpatterns = [
     path("deliveries/<int:delivery>/", receipt, name="receipt"),
     path("deliveries/<int:delivery>/re-export/", re_export, name="re_export"),
+    path("deliveries/<int:delivery>/resend/", resend, name="resend"),
 ]

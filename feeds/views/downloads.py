@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain, islice
 
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -23,32 +23,34 @@ PREVIEW_RECORDS, PREVIEW_CHARACTERS = 20, 5000
 PROBLEM_COLUMNS = ("field", "cause", "file", "row", "column", "value")
 
 
-@page(Right.SEE_DATA)
-def preview_file(request: HttpRequest, actor: Actor, file: File) -> HttpResponse:
+@contextmanager
+def _or_404() -> Iterator[None]:
+    """For what is no longer in the archive."""
     try:
-        with closing(archived.archived_lines(file.archive_path)) as lines:
-            records = [line.decode().strip()[:PREVIEW_CHARACTERS] for line in islice(lines, PREVIEW_RECORDS)]
+        yield
     except Failure as error:
         raise Http404 from error
+
+
+@page(Right.SEE_DATA)
+def preview_file(request: HttpRequest, actor: Actor, file: File) -> HttpResponse:
+    with _or_404(), closing(archived.archived_lines(file.archive_path)) as lines:
+        records = [line.decode().strip()[:PREVIEW_CHARACTERS] for line in islice(lines, PREVIEW_RECORDS)]
     return render(request, "runs/file.html", {"file": file, "run": file.result.run, "records": records})
 
 
 @page(Right.SEE_DATA)
 def download_file(request: HttpRequest, actor: Actor, file: File) -> FileResponse:
-    try:
+    with _or_404():
         stored = archived.download_file(actor, file)
-    except Failure as error:
-        raise Http404 from error
     kind = "application/gzip" if file.name.endswith(".gz") else "application/x-ndjson"
     return FileResponse(stored, as_attachment=True, filename=file.name.rpartition("/")[2], content_type=kind)
 
 
 @page(Right.SEE_DATA)
 def download_rejects(request: HttpRequest, actor: Actor, result: Result) -> StreamingHttpResponse:
-    try:
+    with _or_404():
         stored = archived.download_rejects(actor, result)
-    except Failure as error:
-        raise Http404 from error
     rows = (
         [reject["key"], *(problem[name] for name in PROBLEM_COLUMNS), reject["record"]]
         for reject in archived.read_rejects(stored)

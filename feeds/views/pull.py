@@ -15,14 +15,11 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.configuring.configure import save_feed
-from feeds.actions.pull import keys
-from feeds.actions.pull.days import asks_too_early
+from feeds.actions.pull import days, keys
 from feeds.actions.pull.finding import NotServed
 from feeds.actions.pull.keys import url_of
 from feeds.actions.pull.serving import Asked, serve
 from feeds.base.errors import Refused
-from feeds.definition.settings import FeedSettings
 from feeds.models import Feed, PullKey
 from feeds.views.guards import back, button
 
@@ -80,14 +77,14 @@ def _refuse(refusal: NotServed) -> HttpResponse:
 @button(Right.CONFIGURE)
 @never_cache
 def issue_key(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
-    days = request.POST.get("overlap", str(keys.DEFAULT_OVERLAP.days))
-    if days not in dict(OVERLAPS):
+    overlap = request.POST.get("overlap", str(keys.DEFAULT_OVERLAP.days))
+    if overlap not in dict(OVERLAPS):
         raise Refused("Choose when the earlier login stops working.")
     # Reloading the page that shows a password must not start that password's end.
     newest = next((key.login for key in feed.pull_keys.all() if not key.has_expired), "")
     if request.POST.get("replaces", "") != newest:
         raise Refused("Credentials were generated already.", "If their password is lost, rotate them.")
-    made = keys.issue_key(actor, feed, timedelta(days=int(days)))
+    made = keys.issue_key(actor, feed, timedelta(days=int(overlap)))
     origin = back(request)
     context = {"feed": feed, "made": made, "url": url_of(feed), "origin": origin.get("Location") or "/"}
     return render(request, "partners/credentials.html", context)
@@ -101,12 +98,7 @@ def revoke_key(request: HttpRequest, actor: Actor, pull_key: PullKey) -> HttpRes
 
 @button(Right.CONFIGURE)
 def answer_as_asked(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
-    early = asks_too_early(feed)
-    if not early:
-        raise Refused("The last date that was asked for can be answered already.")
-    save_feed(
-        actor, feed.connection, feed.name, FeedSettings.parse(feed.declared | {"answer_days_back": early.days_back})
-    )
+    days.answer_as_asked(actor, feed)
     return back(request, "Saved. The next fetch gets a complete day.")
 
 

@@ -19,6 +19,7 @@ AREAS = [
     "onboarding",
     "pull",
     "record_types",
+    "renaming",
     "retiring",
     "runs",
     "tables",

@@ -232,3 +232,9 @@ def test_a_failed_test_blocks_going_live_though_a_first_run_works(shop, minio, f
         call_command("check_access", "shop/eram")
     with pytest.raises(Refused, match="Allow s3:DeleteObject"):
         shop.go_live()
+
+
+def test_applying_a_policy_tests_the_connection_again_by_any_door(shop, minio):
+    connect(shop, minio.destination(minio.new_bucket()), reader=READER)
+    policies.apply_policy(COMMAND_LINE, shop.connection)
+    assert shop.connection.tests.get().has_proved_something

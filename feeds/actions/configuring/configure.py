@@ -1,4 +1,4 @@
-"""Saving customers, sources, connections and feeds."""
+"""Saving customers, sources, connections and feeds. What is retired is refused: only `retire.py` brings it back."""
 
 import json
 
@@ -85,8 +85,9 @@ def _store_source(actor: Actor, customer: Customer, name: str, settings: sources
     actor.require(Right.CONFIGURE, customer)
     settings.inputs(())  # refuses a query that is wrong, even if no feed reads it yet
     earlier = Source.objects.filter(customer=customer, name=name).first()
+    (earlier or customer).refuse_if_retired()
     changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
-    stored = {"declared": settings.declared(), "retired_at": None}
+    stored = {"declared": settings.declared()}
     source, created = Source.objects.update_or_create(customer=customer, name=name, defaults=stored)
     Credential.keep(customer, source_owner(name), settings)
     claim_for(customer, settings)
@@ -98,6 +99,7 @@ def _store_source(actor: Actor, customer: Customer, name: str, settings: sources
 def _store_connection(actor: Actor, customer: Customer, name: str, settings: ConnectionSettings) -> Connection:
     actor.require(Right.CONFIGURE, customer)
     earlier = Connection.objects.filter(customer=customer, name=name).first()
+    (earlier or customer).refuse_if_retired()
     if earlier and earlier.partner != settings.partner and earlier.feeds.exclude(deliveries=None).exists():
         raise Invalid((("partner",), "A connection that has deliveries keeps its partner. Make a new one."))
     for record_type, schema in settings.schemas.items():
@@ -106,7 +108,7 @@ def _store_connection(actor: Actor, customer: Customer, name: str, settings: Con
                 raise Refused("This partner has a fixed set of record types.", "Give a document a `schema` instead.")
             admit_schema(schema)
     changes = changed_settings(earlier.settings_with_secrets() if earlier else None, settings)
-    stored = {"declared": settings.declared(), "partner": settings.partner, "retired_at": None}
+    stored = {"declared": settings.declared(), "partner": settings.partner}
     connection, created = Connection.objects.update_or_create(customer=customer, name=name, defaults=stored)
     connection.feeds.update(is_pulled=settings.route.is_pulled)
     Credential.keep(customer, connection_owner(name), settings)
@@ -119,6 +121,7 @@ def _store_connection(actor: Actor, customer: Customer, name: str, settings: Con
 def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedSettings) -> Feed:
     actor.require(Right.CONFIGURE, connection.customer)
     earlier = connection.feeds.filter(name=name).first()
+    (earlier or connection).refuse_if_retired()
     if earlier:
         refuse_other_window(earlier, settings.window)
     for position, document in enumerate(settings.documents):
@@ -131,7 +134,7 @@ def _store_feed(actor: Actor, connection: Connection, name: str, settings: FeedS
         raise Invalid((("every",), "The partner fetches this once a day. Remove `every`."))
     if settings.answer_days_back and not (is_pulled and settings.window == "day"):
         raise Invalid((("answer_days_back",), "This is only for a `day` feed that the partner fetches. Remove it."))
-    stored = {"declared": settings.declared(), "is_pulled": is_pulled, "retired_at": None}
+    stored = {"declared": settings.declared(), "is_pulled": is_pulled}
     feed, created = Feed.objects.update_or_create(
         customer=connection.customer, connection=connection, name=name, defaults=stored
     )

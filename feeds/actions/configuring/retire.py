@@ -18,6 +18,8 @@ Subject = Customer | Source | Connection | Feed
 @transaction.atomic
 def retire(actor: Actor, subject: Subject) -> None:
     customer = _lock(actor, subject)
+    if subject.retired_at:
+        return
     if isinstance(subject, Source):
         _refuse_if_read(subject)
     else:
@@ -32,6 +34,8 @@ def retire(actor: Actor, subject: Subject) -> None:
 def bring_back(actor: Actor, subject: Subject) -> None:
     """A live feed goes on from yesterday. The days of its retirement were never due."""
     customer = _lock(actor, subject)
+    if not subject.retired_at:  # or its schedule would start afresh, and forget the days that it owes
+        return
     subject.retired_at = None
     subject.save(update_fields=["retired_at"])
     if not isinstance(subject, Source):
@@ -56,7 +60,9 @@ def _connections_of(subject: Subject) -> list[Connection]:
 def _lock(actor: Actor, subject: Subject) -> Customer:
     customer = subject if isinstance(subject, Customer) else subject.customer
     actor.require(Right.CONFIGURE, customer)
-    return Customer.lock(customer.pk)
+    customer = Customer.lock(customer.pk)
+    subject.refresh_from_db()
+    return customer
 
 
 def _feeds_of(subject: Customer | Connection | Feed) -> Q:

@@ -4,8 +4,9 @@ from django.db import transaction
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
+from feeds.actions.configuring.names import check_new_name
 from feeds.base.errors import Invalid, Refused, at, suggest
-from feeds.base.settings import Json, check_name
+from feeds.base.settings import Json
 from feeds.definition.frozen import narrow
 from feeds.definition.settings import ConnectionDefinition, ConnectionSettings
 from feeds.models import Connection, SavedPartner
@@ -20,10 +21,7 @@ def can_be_saved(connection: Connection) -> bool:
 @transaction.atomic
 def save_for_others(actor: Actor, connection: Connection, name: str, *, replace: bool = False) -> SavedPartner:
     actor.require(Right.CONFIGURE)
-    try:
-        check_name(name)
-    except ValueError as error:
-        raise Invalid((("name",), str(error))) from None
+    check_new_name(name)
     if not can_be_saved(connection):
         raise Refused("Every customer can use this partner already.")
     if not replace and SavedPartner.objects.filter(name=name).exists():

@@ -49,7 +49,7 @@ def _add_version(actor: Actor, feed: Feed, declared: object) -> None:
         # The partner confirmed other files than this version makes.
         feed.connection.confirmed_by, feed.connection.confirmed_at = "", None
         feed.connection.save(update_fields=["confirmed_by", "confirmed_at"])
-    _save_versions(feed)
+    save_versions(feed)
     if feed.version != feed.latest:
         dry_run(actor, feed, day_with_records(feed))
 
@@ -57,7 +57,7 @@ def _add_version(actor: Actor, feed: Feed, declared: object) -> None:
 def take_over(feed: Feed) -> None:
     """The latest version has proved itself on a live connection."""
     feed.version = feed.latest
-    _save_versions(feed)
+    save_versions(feed)
     start_schedule(feed)
 
 
@@ -68,7 +68,8 @@ def start_schedule(feed: Feed) -> None:
         feed.save(update_fields=["live_since", "next_start", "next_day"])
 
 
-def _save_versions(feed: Feed) -> None:
+def save_versions(feed: Feed) -> None:
+    """With the paths and the lane that follow from them."""
     versions = {feed.version, feed.latest}
     slug = feed.customer.slug
     feed.paths = sorted({path for one in versions if one for path in claimed_paths(one.frozen, slug, feed.name)})

@@ -18,12 +18,25 @@ EARLIEST_DAY = date(1970, 1, 1)
 
 
 @transaction.atomic
-def export(actor: Actor, feed: Feed, day: date | None = None, *, release: bool = False, backfill: bool = False) -> Run:
-    """Deliver a day, yesterday by default, or the present state of an `all` or `changes` feed."""
+def export(
+    actor: Actor,
+    feed: Feed,
+    day: date | None = None,
+    *,
+    release: bool = False,
+    backfill: bool = False,
+    only_once: bool = False,
+) -> Run:
+    """Deliver a day, yesterday by default, or the present state of an `all` or `changes` feed.
+
+    With `only_once`, a day that has been delivered live is not corrected: this gives the run that delivered it.
+    """
     feed = lock_for_run(actor, feed, Right.CONFIGURE if release else Right.EXPORT)
     day = check_day(feed, day)
     if feed.window == "day":
         delivery, _ = Delivery.objects.get_or_create(customer=feed.customer, feed=feed, date=day, moment=None)
+        if only_once and delivery.delivered_at and delivery.delivered_run:
+            return delivery.delivered_run
     elif (last := feed.deliveries.order_by("moment").last()) and not _is_settled(last):
         delivery = last
     else:

@@ -16,7 +16,6 @@ from feeds.models import Connection, Customer
 def change_destination(actor: Actor, connection: Connection, destination: Destination) -> None:
     Customer.lock(connection.customer_id)
     connection.refresh_from_db()
-    connection.refuse_if_retired()
     save_connection(actor, connection.customer, connection.name, with_destination(connection, destination))
 
 

@@ -3,7 +3,9 @@
 import secrets
 from datetime import timedelta
 
+from django.conf import settings as site
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right, Role
@@ -24,6 +26,16 @@ SECONDS_TO_TEST = 120  # an outsider chooses the server, whose replies could be 
 KINDS = ("s3", "gcs", "sftp", "http")
 # With these, an outsider could have one of Feedport's own accounts reach for something that nothing ties to them.
 FOR_STAFF = ("account", "impersonate")
+
+
+def kinds_for(connection: Connection) -> list[str]:
+    """Once it is live, a link can only be for the kind of destination that it has."""
+    present = (connection.declared.get("destination") or {}).get("kind")
+    return [kind for kind in KINDS if not connection.has_gone_live or kind == present]
+
+
+def url_of(token: str) -> str:
+    return f"{site.SITE_URL}{reverse('enter_destination', args=[token])}"
 
 
 @transaction.atomic

@@ -7,11 +7,12 @@ from django.db import transaction
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit, changed_settings
+from feeds.actions.configuring.names import check_new_name
 from feeds.actions.destinations.changing import change_destination
-from feeds.actions.destinations.policies import apply_policy, instructions_for
+from feeds.actions.destinations.connection_tests import try_connection
+from feeds.actions.destinations.policies import instructions_for, let_partner_in
 from feeds.actions.storage import host_for
 from feeds.base.errors import FeedportError, Invalid, Refused
-from feeds.base.settings import check_name
 from feeds.destinations.accounts import ACCOUNTS, Account, bucket_claim
 from feeds.destinations.base import Bucket
 from feeds.models import Claim, CloudAccount, Connection
@@ -21,10 +22,7 @@ from feeds.models.fields import encrypt
 @transaction.atomic
 def save_account(actor: Actor, name: str, settings: Account, *, is_new: bool) -> CloudAccount:
     actor.require(Right.ADMINISTER)
-    try:
-        check_name(name)
-    except ValueError as error:
-        raise Invalid((("name",), str(error))) from None
+    check_new_name(name)
     earlier = CloudAccount.objects.filter(name=name).first()
     if earlier and is_new:
         raise Invalid((("name",), "There is an account of this name already."))
@@ -56,7 +54,7 @@ def is_hosted(connection: Connection) -> bool:
 
 
 def host_bucket(actor: Actor, connection: Connection, account: CloudAccount) -> Bucket:
-    """Make a private bucket with its retention rule, make it the destination, and let the reader in."""
+    """Make a private bucket with its retention rule, make it the destination, let the reader in, and test it."""
     actor.require(Right.CONFIGURE, connection.customer)
     hosting, settings = account.settings, connection.settings_with_secrets()
     if not hosting.hosts_buckets:
@@ -82,8 +80,9 @@ def host_bucket(actor: Actor, connection: Connection, account: CloudAccount) -> 
     connection.refresh_from_db()
     if settings.reader:
         try:
-            apply_policy(actor, connection)
+            let_partner_in(actor, connection)
         except FeedportError as error:
             message = f"The bucket {bucket.bucket} was made, but the partner cannot read it yet. {error.message}"
             raise Refused(message, f"{error.fix} Then apply the policy.") from None
+    try_connection(actor, connection)
     return bucket

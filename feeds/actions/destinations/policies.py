@@ -11,7 +11,7 @@ from django.db import transaction
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.destinations.connection_tests import audience_of
+from feeds.actions.destinations.connection_tests import audience_of, try_connection
 from feeds.actions.destinations.keyring import keyring_of
 from feeds.actions.storage import host_for
 from feeds.base.errors import FeedportError, Refused
@@ -70,6 +70,12 @@ def propose(actor: Actor, connection: Connection) -> Proposal:
 
 
 def apply_policy(actor: Actor, connection: Connection, seen: str | None = None) -> None:
+    """Then test the connection again, since the last test judged the policy as it was."""
+    let_partner_in(actor, connection, seen)
+    try_connection(actor, connection)
+
+
+def let_partner_in(actor: Actor, connection: Connection, seen: str | None = None) -> None:
     """`seen` is the digest of the proposal that the actor agreed to."""
     actor.require(Right.CONFIGURE, connection.customer)
     with _proposing(connection) as (policy, proposal):
@@ -147,7 +153,7 @@ def renew_all(actor: Actor, connections: Iterable[Connection]) -> None:
         connection.grants.update(problem="")
         for grant in connection.grants.filter(is_withdrawn=True, declared=connection.declared):
             try:
-                apply_policy(actor, connection)
+                let_partner_in(actor, connection)
             except FeedportError as error:
                 grant.problem = f"The partner's access to {grant.address} could not be given back. {error}"
                 grant.save()

@@ -30,7 +30,7 @@ def upload(actor: Actor, customer: Customer, name: str, content: IO[bytes]) -> U
     except (IsADirectoryError, NotADirectoryError, FileExistsError):
         raise Refused(f"'{name}' would be both a file and a folder in the inbox.", "Choose another name.") from None
     with transaction.atomic():
-        facts = {"uploaded_at": timezone.now(), "uploaded_by": actor.name}
+        facts = {"uploaded_at": timezone.now()}
         kept, _ = Upload.objects.update_or_create(customer=customer, name=name, defaults=facts)
         audit(actor, "uploaded", name, customer)
     return kept

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
+from feeds.actions.actor import Actor
+from feeds.actions.configuring.configure import save_feed
+from feeds.base.errors import Refused
 from feeds.base.units import to_clock
+from feeds.definition.settings import FeedSettings
 from feeds.engine.window import local_moment
 from feeds.models import Feed
 
@@ -53,3 +57,11 @@ def asks_too_early(feed: Feed) -> TooEarly | None:
         if fetch.asked_date and (fetch.asked_date - today).days <= 1:
             return too_early(feed, fetch.asked_date, fetch.at)
     return None
+
+
+def answer_as_asked(actor: Actor, feed: Feed) -> None:
+    """Set the feed so that dates like the last one asked for get a complete day."""
+    if not (early := asks_too_early(feed)):
+        raise Refused("The last date that was asked for can be answered already.")
+    settings = FeedSettings.parse(feed.declared | {"answer_days_back": early.days_back})
+    save_feed(actor, feed.connection, feed.name, settings)

@@ -8,7 +8,6 @@ from django.urls import path
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.destinations import policies
-from feeds.actions.destinations.connection_tests import try_connection
 from feeds.actions.onboarding.hand_over import hand_over
 from feeds.base.errors import FeedportError, Refused
 from feeds.base.settings import Json
@@ -47,7 +46,6 @@ def difference(request: HttpRequest, actor: Actor, connection: Connection) -> Ht
 @button(Right.CONFIGURE)
 def apply_policy(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
     policies.apply_policy(actor, connection, request.POST.get("seen", ""))
-    try_connection(actor, connection)
     return back(request, "The policy is applied, and the connection was tested again.")
 
 

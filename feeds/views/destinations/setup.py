@@ -1,13 +1,11 @@
 """A connection's destination page, and its pieces, which other pages load too."""
 
-from django.conf import settings as site
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.shortcuts import render
+from django.urls import path
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.deliveries.resending import resend
 from feeds.actions.destinations import changing, connection_tests, engineer_links, hosting
 from feeds.actions.destinations.keyring import public_key
 from feeds.base.errors import FeedportError, Refused
@@ -15,7 +13,7 @@ from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Bucket
 from feeds.destinations.s3.instructions import trust_policy
-from feeds.models import CloudAccount, Connection, Customer, Delivery, EngineerLink
+from feeds.models import CloudAccount, Connection, Customer, EngineerLink
 from feeds.views.guards import back, button, page
 
 
@@ -32,7 +30,6 @@ def destination_cards(request: HttpRequest, actor: Actor, connection: Connection
 def _cards(actor: Actor, connection: Connection) -> Json:
     settings = connection.settings
     place = settings.destination
-    kinds = [kind for kind in engineer_links.KINDS if not connection.has_gone_live or (place and kind == place.kind)]
     is_hosted = hosting.is_hosted(connection)
     needs_identity = place and (getattr(place, "role_arn", None) or (place.kind == "sftp" and not place.secrets()))
     return {
@@ -45,7 +42,7 @@ def _cards(actor: Actor, connection: Connection) -> Json:
         "is_hosted": is_hosted,
         "accounts": [] if is_hosted else hosting.hosting_accounts(),
         "link": EngineerLink.objects.filter(connection=connection).first(),
-        "link_kinds": {kind: DESTINATIONS[kind].title for kind in kinds},
+        "link_kinds": {kind: DESTINATIONS[kind].title for kind in engineer_links.kinds_for(connection)},
         **(identity_of(actor, connection.customer, place.kind) if place and needs_identity else {}),
     }
 
@@ -96,7 +93,6 @@ def host_bucket(request: HttpRequest, actor: Actor, connection: Connection) -> H
     if not (account := CloudAccount.objects.filter(name=request.POST.get("account", "")).first()):
         raise Refused("Choose a cloud account.")
     bucket = hosting.host_bucket(actor, connection, account)
-    connection_tests.try_connection(actor, connection)
     if not connection.settings.reader:
         messages.warning(
             request, "Nobody but Feedport can read it yet. Enter the partner's reader and apply the policy."
@@ -110,7 +106,7 @@ def create_link(request: HttpRequest, actor: Actor, connection: Connection) -> H
     context = {
         "connection": connection,
         "customer": connection.customer,
-        "address": site.SITE_URL + reverse("enter_destination", args=[token]),
+        "address": engineer_links.url_of(token),
         "link": connection.engineer_link,
     }
     return render(
@@ -126,11 +122,6 @@ def revoke_link(request: HttpRequest, actor: Actor, connection: Connection) -> H
     return back(request, "The link no longer works.")
 
 
-@button(Right.EXPORT)
-def resend_delivery(request: HttpRequest, actor: Actor, delivery: Delivery) -> HttpResponse:
-    return redirect("run", resend(actor, delivery).pk)
-
-
 urlpatterns = [
     path("connections/<int:connection>/destination/", destination_page, name="destination"),
     path("connections/<int:connection>/destination/cards/", destination_cards, name="destination_cards"),
@@ -141,5 +132,4 @@ urlpatterns = [
     path("connections/<int:connection>/destination/link/", create_link, name="create_link"),
     path("connections/<int:connection>/destination/link/revoke/", revoke_link, name="revoke_link"),
     path("customers/<int:customer>/identity/", identity, name="identity"),
-    path("deliveries/<int:delivery>/resend/", resend_delivery, name="resend"),
 ]
