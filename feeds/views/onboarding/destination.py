@@ -39,7 +39,6 @@ def edit_destination(request: HttpRequest, actor: Actor, connection: Connection)
     if all([form.is_valid() for form in parts]):  # noqa: C419 - each must show its errors
         chosen = {"route": route.form.settings, "destination": destination and destination.form.settings}
         try:
-            connection.refuse_if_retired()
             settings = ConnectionSettings.parse(own.settings.declared_with_secrets() | chosen)
             example_name(connection, settings.naming or settings.profile.naming)
             configure.save_connection(actor, connection.customer, connection.name, settings)

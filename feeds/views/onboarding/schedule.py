@@ -51,7 +51,6 @@ STAND_IN = {"documents": [{"type": "any", "source": "any", "fields": {"any": "an
 @page(Right.CONFIGURE)
 def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
     def save(settings: Json) -> HttpResponse:
-        feed.refuse_if_retired()
         if settings.get("window", "day") != feed.window:  # the mapping must say what places a row in it
             configure.refuse_other_window(feed, settings.get("window", "day"))
             draft = drafts.open_feed(actor, feed)

@@ -95,7 +95,6 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
     kind = SourceForm(request, source.settings_with_secrets())
     if kind.is_valid():
         try:
-            source.refuse_if_retired()
             configure.save_source(actor, customer, source.name, kind.form.settings)
             samples.forget(customer)
             say_saved(request, customer)
