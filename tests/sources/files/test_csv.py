@@ -112,6 +112,11 @@ def test_a_name_may_hold_another_delimiter(inbox, header):
     assert inbox.read("id", delimiter="," if header.startswith("id,") else None) == []
 
 
+def test_a_zero_byte_in_a_value_changes_no_letter(inbox):
+    inbox.write("id,name\n1,Café\0\n")
+    assert inbox.values("name") == ["Café\0"]
+
+
 def test_a_broken_letter_rejects_only_its_row(inbox):
     inbox.write("id,name\n1,Café\n".encode() + b"2,Caf\xc3\n")
     first, second = inbox.read()

@@ -13,7 +13,7 @@ from feeds.sources.files.formats.base import File
 MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 WESTERN = "cp1252"
 WIDE = ["utf-16", "utf-16-le", "utf-16-be"]
-CANDIDATES = [*WIDE, *(f"cp{page}" for page in [*range(1250, 1258), 874, 932, 949]), "gb18030", "big5hkscs"]
+CODE_PAGES = [*(f"cp{page}" for page in [*range(1250, 1258), 874, 932, 949]), "gb18030", "big5hkscs"]
 SAMPLE_LINES = 500
 # A short Western file can suit another code page this much better, and a lone sign such as £ scores next to nothing.
 LEEWAY, NOISE = 2, 0.002
@@ -38,24 +38,26 @@ def encoding_of(data: bytes, file: File) -> str:
     if file.source.encoding and not data.startswith(MARKS):
         return file.source.encoding
     if _is_wide(data):
-        return _detected(data, file)
+        return _detected(data, WIDE, file)
     # Figures and English names would drown the few values that tell one code page from another.
     lines = b",".join(islice((line for line in data.splitlines() if not line.isascii()), SAMPLE_LINES))
     values = dict.fromkeys(value for value in re.split(rb'[\t,;"]', lines) if not value.isascii())
     # chardet is not asked about UTF-8: it takes 80 ms to load, and one broken letter makes it name a code page.
     if sum("\ufffd" in value.decode(errors="replace") for value in values) * 2 <= len(values):
         return "utf-8"
-    return _detected(b" ".join([b"", *values, b""]), file)
+    return _detected(b" ".join([b"", *values, b""]), CODE_PAGES, file)
 
 
 def _is_wide(data: bytes) -> bool:
-    return b"\0" in data[:200]
+    return data.startswith(MARKS[1:]) or b"\0" in data[:2]
 
 
-def _detected(sample: bytes, file: File) -> str:
+def _detected(sample: bytes, candidates: list[str], file: File) -> str:
     import chardet
 
-    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=CANDIDATES, compat_names=False)
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=candidates, no_match_encoding=None, compat_names=False
+    )
     if not (likely := guesses[0]["encoding"]):
         raise Failure(Side.SOURCE, f"{file.name} is not text.", "Give it its proper ending, or state its `encoding`.")
     if likely in WIDE:
