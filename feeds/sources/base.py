@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from feeds.base.errors import FeedportError, SourceNotReady
+from feeds.base.errors import FeedportError
 from feeds.base.host import Host
 from feeds.base.settings import Settings
 from feeds.engine.column_types import ColumnType
@@ -72,6 +72,9 @@ class Source(Settings, ABC):
         """For a source of JSON, a reader that also has the column `WHOLE`, and whose files may lack these keys."""
         return None
 
+    def check_arrived(self, session: "Session", request: "Request") -> None:
+        """Called for a day with no rows. Raises `SourceNotReady` if its file may simply not have come."""
+
     def inputs(self, others: Iterable[str]) -> list[str]:
         """Which of the customer's other sources this one reads."""
         return []
@@ -81,7 +84,7 @@ class Source(Settings, ABC):
 class Remark:
     """What a source has to say about the rows that it gave for one request."""
 
-    text: str
+    text: str = ""  # for the run's timeline
     left_out: int = 0  # rows that it read, and kept from the engine
     doubt: FeedportError | None = None  # why a person must look before they are sent
 
@@ -96,8 +99,6 @@ class Session(ExitStack):
         self._readers: dict[str, Reader] = {}
         self._shared: dict[object, Any] = {}
         self.remarks: dict[tuple[str, Request], Remark] = {}
-        # For each request for a day that its source has had no news since, the reason to wait if it proves empty.
-        self.awaited: dict[tuple[str, Request], SourceNotReady] = {}
 
     def source(self, name: str) -> Source:
         return self._sources[name]
@@ -111,13 +112,11 @@ class Session(ExitStack):
 
     def remark(self, source: Source, request: "Request", remark: Remark) -> None:
         """A request that is read again, as when the engine starts over, still has one remark."""
-        self.remarks |= {(name, request): remark for name in self._names_of(source)}
+        self.remarks |= {(name, request): remark for name, known in self._sources.items() if known is source}
 
-    def await_news(self, source: Source, request: "Request", reason: SourceNotReady) -> None:
-        self.awaited |= {(name, request): reason for name in self._names_of(source)}
-
-    def _names_of(self, source: Source) -> list[str]:
-        return [name for name, known in self._sources.items() if known is source]
+    def left_out(self, name: str, request: "Request") -> int:
+        remark = self.remarks.get((name, request))
+        return remark.left_out if remark else 0
 
     def reader(self, name: str) -> "Reader":
         if name not in self._readers:

@@ -29,7 +29,10 @@ def test_the_day_goes_once_its_file_has_come(shop, clock, waiting, count):
     assert (waiting.status, waiting.records) == ("delivered", count)
 
 
-def test_at_its_deadline_it_is_an_empty_day(clock, waiting):
+def test_at_its_deadline_it_fails_and_is_no_empty_day(shop, clock, waiting):
     clock.tick("2024-06-14 09:01")
-    waiting.refresh_from_db()
-    assert (waiting.status, waiting.records) == ("delivered", 0)
+    clock.tick("2024-06-14 11:00")
+    assert [(run.status, run.message) for run in waiting.delivery.runs.all()] == [("failed", waiting.message)]
+    supply(shop, DAY, 4)
+    clock.settle("2024-06-14 13:00")
+    assert delivery_of(shop, DAY).delivered_run.records == 4

@@ -6,8 +6,6 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from django.utils import timezone
-
 from feeds.actions.erasure.asking import erased_people
 from feeds.actions.running import lanes
 from feeds.actions.running.comparing import compare_with_delivered
@@ -23,7 +21,7 @@ from feeds.engine.parts import Packing
 from feeds.engine.plan import Plan
 from feeds.engine.report import Tally
 from feeds.engine.window import Window
-from feeds.models import File, Purpose, Result, Run
+from feeds.models import File, Result, Run
 from feeds.partners.route import Occasion
 from feeds.sources.base import Session
 from feeds.sources.unmapped import without_mapping
@@ -43,7 +41,6 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | 
         for document in frozen.content.documents:
             lease.show(f"Reading {document.source} for {document.type}", always=True)
             output = _generate(run, frozen, document, session, partial(_show_progress, lease, document))
-            _wait_if_not_arrived(run, document, output.tally, session)
             made.append(_archive(run, frozen, document, output))
     with lease.holding():
         for result, files in made:
@@ -52,7 +49,7 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | 
             run.note(f"Read {result.tally.read:,} rows, and made {result.tally.records:,} valid {result.type} records.")
             if result.tally.erased:
                 run.note(f"{result.tally.erased:,} of the rows that were filtered out are those of erased people.")
-        for text in dict.fromkeys(remark.text for remark in session.remarks.values()):
+        for text in dict.fromkeys(remark.text for remark in session.remarks.values() if remark.text):
             run.note(text)
         run.change(
             records=sum(result.tally.records for result, _ in made),
@@ -105,22 +102,12 @@ def _generate(run: Run, frozen: Frozen, document: Document, session: Session, sh
         Packing(names.is_gzipped, frozen.part_size if names.has_parts else None),
         show,
     )
-    if remark := session.remarks.get((document.source, plan.request)):
-        output.tally.read += remark.left_out
-        output.tally.filtered += remark.left_out
+    if plan.window and plan.window.end and output.tally.read == output.tally.outside and not run.released_by:
+        frozen.sources[document.source].check_arrived(session, plan.request)
+    left_out = session.left_out(document.source, plan.request)
+    output.tally.read += left_out
+    output.tally.filtered += left_out
     return output
-
-
-def _wait_if_not_arrived(run: Run, document: Document, tally: Tally, session: Session) -> None:
-    """Until its deadline, a day with no rows is not yet an empty day if its file may still come."""
-    due_at = run.delivery.due_at if run.delivery and run.purpose == Purpose.SCHEDULED else None
-    awaited, session.awaited = session.awaited, {}
-    if not due_at or due_at <= timezone.now() or tally.read > tally.outside:
-        return
-    for (source, request), reason in awaited.items():
-        # Behind a query, the source that holds the time counts, and not a list of products.
-        if source == document.source or request.time_column:
-            raise reason
 
 
 def _show_progress(lease: Lease, document: Document, tally: Tally) -> None:

@@ -14,7 +14,7 @@ from feeds.sources.base import Session, Source
 from feeds.sources.files.paths import check_path
 
 if TYPE_CHECKING:
-    from feeds.engine.rows import Reader
+    from feeds.engine.rows import Reader, Request
     from feeds.sources.files.reader import FileReader
     from feeds.sources.survey import Survey
     from feeds.sources.typed import Raw
@@ -83,15 +83,19 @@ class Files(Source):
     def raw_rows(self, session: Session, columns: Sequence[str]) -> "Generator[Raw, None, None]":
         return self._reader(session).raw_rows(columns)
 
+    def check_arrived(self, session: Session, request: "Request") -> None:
+        self._reader(session).check_arrived(request)
+
     def whole_records(self, session: Session, keys: Sequence[str]) -> "Reader | None":
         from feeds.sources.files.formats.json_records import JsonRecords
+        from feeds.sources.files.reader import FileReader
 
         if not isinstance(self._reader(session).newest_file(), JsonRecords):
             return None
         if self.unnest:
             message = f"The source splits its records at '{self.unnest}', so they cannot go as they are."
             raise Failure(Side.MAPPING, message, "Remove the source's `unnest`, or give the document `fields`.")
-        return self.model_copy(update={"optional": list(keys)}).open(session)
+        return FileReader(self, session, optional=keys).read
 
     def survey(self, session: Session) -> "Survey":
         from feeds.sources.files.formats.encoding import UnstatedEncoding

@@ -26,11 +26,12 @@ RECENT_DAYS = 32
 
 
 class FileReader:
-    def __init__(self, source: Files, session: Session) -> None:
+    def __init__(self, source: Files, session: Session, optional: Sequence[str] | None = None) -> None:
+        """`optional` takes the place of the source's setting."""
         self._source = source
         self._session = session
         self._pattern = Pattern(source.path)
-        self._cabinet = Cabinet(source, session)
+        self._cabinet = Cabinet(source if optional is None else _lacking(source, optional), session)
         self._lock = threading.Lock()
         self._outlines: dict[Request, Outlines] = {}
 
@@ -42,7 +43,7 @@ class FileReader:
 
     def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
         """The newest file first, since a survey may stop early. Older ones may lack its columns."""
-        cabinet = Cabinet(self._source.model_copy(update={"optional": list(columns)}), self._session)
+        cabinet = Cabinet(_lacking(self._source, columns), self._session)
         for entry in sorted(self._entries(None), key=self._age, reverse=True):
             yield from cabinet.raw(cabinet.pieces(entry), columns)
             cabinet.release(entry)
@@ -55,7 +56,6 @@ class FileReader:
             fix = "Read it in a `day` feed, or set `repeats: newest_file_only` if each file is a whole copy."
             raise Failure(Side.SOURCE, message, fix)
         entries = self._entries(day)
-        self._note_silence(entries, request)
         with self._blaming_changes(entries):
             if len(entries) == 1 and self._cabinet.opened(entries[0]).part_count == 1:
                 yield from self._cabinet.typed(Piece(entries[0], 0), request.columns, Typer(source, request))
@@ -63,13 +63,11 @@ class FileReader:
             else:
                 yield from self._read_several(entries, request, day)
 
-    def _note_silence(self, entries: list[Entry], request: Request) -> None:
-        """With no date in the path, only the files' times can tell that a day's file is still to come."""
-        end = request.window and request.window.end
-        if end and not self._pattern.is_dated and all(0 < entry.modified < end.timestamp() for entry in entries):
-            message = f"No file that matches '{self._source.path}' has this day's rows, or has come since it ended."
-            fix = "Put the day's file there. A day with no rows needs only a header."
-            self._session.await_news(self._source, request, SourceNotReady(message, fix))
+    def check_arrived(self, request: Request) -> None:
+        from feeds.sources.arrival import check_day_is_past
+
+        if not self._pattern.is_dated:  # or else the day's own file was there
+            check_day_is_past(self._source.path, self._entries(None), self.read, request)
 
     def _entries(self, day: date | None) -> list[Entry]:
         """A day's own files must be there. Its neighbours' are read too, for the rows and records at its edges."""
@@ -146,3 +144,7 @@ class FileReader:
             if not failure.retry:
                 self._cabinet.check_unchanged(entries)
             raise
+
+
+def _lacking(source: Files, columns: Sequence[str]) -> Files:
+    return source.model_copy(update={"optional": list(columns)})

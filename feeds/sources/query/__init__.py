@@ -11,6 +11,7 @@ from feeds.base.units import Duration
 from feeds.sources.base import Session, Source
 
 if TYPE_CHECKING:
+    from feeds.engine.rows import Request
     from feeds.sources.query.reader import QueryReader
     from feeds.sources.typed import Raw
 
@@ -30,13 +31,16 @@ class Query(Source):
     def open(self, session: Session) -> "QueryReader":
         from feeds.sources.query.reader import QueryReader
 
-        return session.shared(repr(self), lambda: nullcontext(QueryReader(self, session)))
+        return session.shared(("query", id(self)), lambda: nullcontext(QueryReader(self, session)))
 
     def column_names(self, session: Session) -> list[str]:
         return self.open(session).names
 
     def raw_rows(self, session: Session, columns: Sequence[str]) -> "Generator[Raw, None, None]":
         return self.open(session).raw_rows(columns)
+
+    def check_arrived(self, session: Session, request: "Request") -> None:
+        self.open(session).check_arrived(request)
 
     def inputs(self, others: Iterable[str]) -> list[str]:
         from feeds.sources.query.syntax import parse_select

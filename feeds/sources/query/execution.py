@@ -45,6 +45,7 @@ class Execution(ExitStack):
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(dir=session.host.scratch)))
         self._connection = self.enter_context(locked_connection(request.zone, spill_to=self._folder / "spill"))
         self._inputs: dict[str, Input] = {}
+        self.left_out = 0  # rows that the inputs read, and kept from the query
 
     def names(self) -> list[str]:
         with self._explained():
@@ -116,6 +117,7 @@ class Execution(ExitStack):
         declared = self._session.source(source).columns
         with closing(self._session.reader(source)(request)) as rows:
             loaded.load(self._connection, self._names[source], declared, request, rows)
+        self.left_out += self._session.left_out(source, request)
 
     def _check_comparisons(self) -> None:
         for operands in self._select.comparisons:

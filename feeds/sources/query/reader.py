@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -14,7 +15,8 @@ import numpy as np
 import pyarrow as pa
 
 from feeds.engine.rows import FILE, Batches, Request, column_key
-from feeds.sources.base import Session
+from feeds.sources.arrival import has_rows
+from feeds.sources.base import Remark, Session
 from feeds.sources.query.execution import Execution
 from feeds.sources.query.syntax import parse_select
 from feeds.sources.query.tracing import Trace
@@ -32,7 +34,7 @@ class QueryReader:
         self._session = session
         self._select = parse_select(source.sql)
         self._folder = Path(session.enter_context(TemporaryDirectory(dir=session.host.scratch)))
-        self._paths: dict[Request, Path] = {}
+        self._kept_results: dict[Request, tuple[Path, int]] = {}
         self._keeping = threading.Lock()
         # Opened now, since reading starts in other threads.
         for name in self._select.sources:
@@ -56,18 +58,47 @@ class QueryReader:
                 rows = typer.typed(raw, None, self.raw_rows)
                 yield rows.set_column(rows.schema.get_field_index(FILE), FILE, files)
 
+    def check_arrived(self, request: Request) -> None:
+        """The inputs that hold the time count, and not a list of products, unless rows of the day joined nothing."""
+        session = self._session
+        asked = {name: replace(request, time_column=column) for name, column in self._times(request.time_column)}
+        if not asked or any(has_rows(session.reader(name), one) for name, one in asked.items()):
+            others = self._select.sources.keys() - asked
+            asked = dict.fromkeys(sorted(others), replace(request, time_column=None))
+        for name, one in asked.items():
+            session.source(name).check_arrived(session, one)
+
+    def _times(self, name: str | None) -> list[tuple[str, str | None]]:
+        """The inputs that a column of times may come from, each with its own name for it if that is known."""
+        trace = Trace(self._select, self._input_names)
+        for part in trace.tables:
+            if column := name and trace.passed_on(name, part.table):
+                return [(part.table.source, column)]
+        return [
+            (source, name if name and column_key(name) in map(column_key, types) else None)
+            for source in self._select.sources
+            if {"date", "datetime"} & set((types := self._session.source(source).column_types(self._session)).values())
+        ]
+
     def _results(self, request: Request) -> Generator[tuple[Raw, pa.Array], None, None]:
         if not self._can_keep:
             with self._execution(request) as execution:
                 yield from execution.results()
+            self._count_left_out(request, execution.left_out)
             return
         find_columns(request.columns, self.names, "The query")
         count = 0
-        with pa.OSFile(str(self._kept(request))) as file:
+        path, left_out = self._kept(request)
+        self._count_left_out(request, left_out)
+        with pa.OSFile(str(path)) as file:
             for rows in pa.ipc.open_stream(file):
                 columns = {name: rows[column_key(name)] for name in request.columns}
                 yield Raw(columns, np.arange(count + 1, count + 1 + len(rows))), pa.nulls(len(rows), pa.string())
                 count += len(rows)
+
+    def _count_left_out(self, request: Request, count: int) -> None:
+        if count:
+            self._session.remark(self._source, request, Remark(left_out=count))
 
     @cached_property
     def _can_keep(self) -> bool:
@@ -77,16 +108,16 @@ class QueryReader:
         reads_all = all(map(self._select.uses_unnamed_columns, self._select.sources)) or not self._select.plain_stars
         return reads_all and len(set(map(column_key, self.names))) == len(self.names)
 
-    def _kept(self, request: Request) -> Path:
+    def _kept(self, request: Request) -> tuple[Path, int]:
         """The whole result on disk. The query's memory is free again before its rows are mapped."""
         whole = Request(tuple(self.names), request.zone, request.window)
         with self._keeping:
-            if whole not in self._paths:
-                path = self._folder / f"{len(self._paths)}.arrow"
+            if whole not in self._kept_results:
+                path = self._folder / f"{len(self._kept_results)}.arrow"
                 with self._execution(whole) as execution, closing(execution.results()) as results:
                     _write(path, (raw for raw, _ in results))
-                self._paths[whole] = path
-            return self._paths[whole]
+                self._kept_results[whole] = path, execution.left_out
+            return self._kept_results[whole]
 
     def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
         with self._execution(Request(tuple(columns), UTC)) as execution, closing(execution.results()) as results:

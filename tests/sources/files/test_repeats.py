@@ -1,5 +1,6 @@
 """A file that is sent twice must not double revenue."""
 
+import json
 import os
 from datetime import timedelta
 from decimal import Decimal
@@ -7,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from feeds.base.errors import Invalid
-from tests.support.shop import DAY, HEADER, orders
+from tests.support.shop import DAY, HEADER, SOURCE, definition, orders
 
 NEWEST = {"repeats": "newest_wins", "key": ["order"]}
 
@@ -86,3 +87,21 @@ def test_other_rules(shop, repeats, expected):
 def test_the_newest_needs_a_key(shop):
     with pytest.raises(Invalid, match="needs a `key`"):
         shop.define(source={"repeats": "newest_wins"})
+
+
+@pytest.mark.parametrize("sql", ["from sent", "select distinct * from sent"])
+def test_what_the_newest_replaces_behind_a_query_is_counted(shop, sql):
+    write_in_turn(shop, a=orders(3), b=orders(2))
+    shop.apply(definition() | {"sources": {"sent": SOURCE | NEWEST, "orders": {"kind": "query", "sql": sql}}})
+    tally = shop.export().results.get().tally
+    assert (tally.read, tally.delivered, tally.filtered) == (5, 3, 2)
+
+
+def test_records_that_go_as_they_are_hold_the_day_too(shop):
+    products = [{"name": "Mug", "sku": "A", "quantity": 1, "revenue": 2}]
+    line = json.dumps({"order_id": "1", "created_at": "2024-06-13T10:00:00Z", "products": products}) + "\n"
+    shop.write(line, "orders/a.jsonl")
+    shop.write(line, "orders/b.jsonl")
+    shop.define(source={"columns": {}}, documents=[{"type": "sales", "source": "orders", "day": "created_at"}])
+    run = shop.export()
+    assert (run.status, run.message) == ("held", "orders/b.jsonl repeats 1 row of orders/a.jsonl.")
