@@ -4,6 +4,7 @@ import json
 import re
 from datetime import datetime
 from functools import cache
+from itertools import islice
 
 from django import template
 from django.conf import settings
@@ -90,8 +91,8 @@ def as_json(value: object) -> str:
 
 
 @register.filter
-def in_words(listed: list[list[object]]) -> list[tuple[str, str | None, str | None]]:
-    return list(changes.in_words(listed))
+def in_words(listed: list[list[object]], most: int | None = None) -> list[tuple[str, str | None, str | None]]:
+    return list(islice(changes.in_words(listed), most))
 
 
 @register.filter

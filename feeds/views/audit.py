@@ -22,4 +22,12 @@ def audit_page(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "audit.html", {"entries": shown[:ENTRIES_A_PAGE], "older": older, "search": search})
 
 
-urlpatterns = [path("audit/", audit_page, name="audit")]
+@page(Right.CONFIGURE)
+def entry_page(request: HttpRequest, actor: Actor, audit_entry: AuditEntry) -> HttpResponse:
+    return render(request, "audit_entry.html", {"entry": audit_entry})
+
+
+urlpatterns = [
+    path("audit/", audit_page, name="audit"),
+    path("audit/<int:audit_entry>/", entry_page, name="audit_entry"),
+]

@@ -10,7 +10,7 @@ from feeds.actions.onboarding.drafts import open_feed
 from feeds.actions.onboarding.uploads import upload
 from feeds.actions.tokens import add_token
 from feeds.destinations.accounts import ACCOUNTS
-from feeds.models import Alert, Backfill, Grant, PullKey, SavedPartner, Source
+from feeds.models import Alert, AuditEntry, Backfill, Grant, PullKey, SavedPartner, Source
 from portal.accounts.models import User
 from tests.support.servers import free_port
 from tests.support.shop import DAY, orders
@@ -31,6 +31,7 @@ def make_examples(shop):
     granted = {"partner": "eram", "destination": {"kind": "s3", "bucket": "old", "account": "gone"}}
     return {
         "alert": Alert.objects.create(**owner, delivery=run.delivery, kind="late", cause="It was late.").pk,
+        "audit_entry": AuditEntry.objects.filter(**owner).first().pk,
         "channel": add_channel(
             COMMAND_LINE, shop.customer, "Planted Name", "webhook", f"http://127.0.0.1:{free_port()}/", []
         )[0].pk,

@@ -1,5 +1,7 @@
 """Changes of settings, as the audit and a version's page word them."""
 
+import re
+
 from feeds.views.changes import in_words
 
 
@@ -9,7 +11,8 @@ def test_a_version_and_the_audit_show_no_key_paths_and_no_json(shop, sign_in):
     staff = sign_in("staff")
     first, second = (staff.get(f"/versions/{one.pk}/").text for one in shop.feed.versions.order_by("pk"))
     assert "Document 1 → Only rows where" in second and "<ins>quantity &gt; 0</ins>" in second
-    for page in (first, staff.get("/audit/").text):
+    link = re.search(r"/audit/\d+/", staff.get("/audit/").text)[0]
+    for page in (first, staff.get(link).text):
         assert "Document 1 → products → revenue → Expression" in page
         assert "&quot;" not in page and "documents.0" not in page
 

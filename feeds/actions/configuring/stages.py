@@ -113,7 +113,7 @@ def go_live(actor: Actor, connection: Connection, confirmed_by: str | None = Non
     if missing := [item.detail for item in checklist(connection) if not item.is_met]:
         raise Refused("\n- ".join([f"{connection} cannot go live yet:", *missing]))
     connection.went_live_at = timezone.now()
-    _move(actor, connection, Stage.LIVE, "put live")
+    _move(actor, connection, Stage.LIVE, "went live with")
     for feed in connection.current_feeds():
         start_schedule(feed)
 

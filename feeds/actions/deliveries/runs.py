@@ -146,7 +146,7 @@ def _ask(actor: Actor, delivery: Delivery, purpose: Purpose, *, release: bool = 
     if run.pk != known:
         audit(
             actor,
-            f"asked for {run} ({run.title.lower()}{', released' if release else ''})",
+            f"asked for {run} ({run.title.lower()}{', released' if release else ''}) of",
             delivery,
             run.customer,
         )

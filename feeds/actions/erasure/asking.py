@@ -47,7 +47,7 @@ def erase_person(actor: Actor, customer: Customer, identifiers: Sequence[str], r
         identifiers=encrypt(given),
     )
     samples.forget(customer)
-    audit(actor, "erased a person", erasure, customer)
+    audit(actor, "erased a person, as", erasure, customer)
     return erasure
 
 
