@@ -10,7 +10,18 @@ from django.urls import reverse
 from feeds.models.fields import decrypt, encrypt
 
 
+WRONG_CODE = "That code is wrong, or has expired."
+
+
 class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "email_password_mismatch": "The e-mail address or the password is wrong.",
+        "enter_current_password": "That is not your current password.",
+        "incorrect_password": "That is not your password.",
+        "incorrect_code": WRONG_CODE,
+        "too_many_login_attempts": "That is too many tries. Wait a few minutes.",
+    }
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
@@ -27,6 +38,8 @@ class SingleSignOn(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
 
 class TwoFactor(DefaultMFAAdapter):  # type: ignore[misc]
+    error_messages = DefaultMFAAdapter.error_messages | {"incorrect_code": WRONG_CODE}
+
     def encrypt(self, text: str) -> str:
         return encrypt(text)
 

@@ -61,6 +61,7 @@ def test_nobody_signs_up_or_changes_their_address(invited):
     Client().post("/accounts/signup/", {"email": "new@shop.example", "password1": PASSWORD})
     assert not User.objects.filter(email="new@shop.example").exists()
     assert invited.post("/accounts/email/", {"email": "admin@shop.example", "action_add": ""}).status_code == 404
+    assert invited.get("/accounts/3rdparty/").status_code == 404
 
 
 def test_a_second_factor_is_stored_encrypted_and_asked_for(invited):
@@ -88,3 +89,12 @@ def test_a_retired_person_is_signed_out_and_the_last_admin_stays(invited, sign_i
     admin.post(reverse("edit_person", args=[person.pk]), {"role": "viewer", "customer": shop.customer.pk})
     assert invited.get("/").url.startswith("/accounts/login/") and not signs_in()
     assert "your own role" in admin.post(reverse("edit_person", args=[admin.user.pk]), {"role": "staff"}).text
+
+
+def test_a_code_by_mail_confirms_who_is_turning_on_a_second_factor(invited, mailoutbox, settings):
+    settings.ACCOUNT_REAUTHENTICATION_METHODS = {"password", "code"}
+    assert "Confirm that it is you" in invited.get(reverse("mfa_activate_totp"), follow=True).text
+    asking = invited.post(reverse("account_request_reauthentication_code"), {"recipient": EMAIL}, follow=True)
+    assert f"sent to {EMAIL}" in asking.text and 'name="code"' in asking.text
+    invited.post(asking.request["PATH_INFO"], {"code": mailoutbox[-1].body.split("\n\n")[1]})
+    assert "Scan this" in invited.get(reverse("mfa_activate_totp")).text

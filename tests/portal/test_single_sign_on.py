@@ -4,50 +4,38 @@ import base64
 import hashlib
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx
 import pytest
 
 from tests.support.servers import free_port, is_listening, wait_for
-
-
-class Provider(BaseHTTPRequestHandler):
-    def do_GET(self):
-        url, server = urlsplit(self.path), self.server
-        if url.path == "/.well-known/openid-configuration":
-            names = {"authorization": "authorize", "token": "token", "userinfo": "me"}
-            endpoints = {f"{kind}_endpoint": f"{server.url}/{path}" for kind, path in names.items()}
-            self.reply(200, {"issuer": server.url, **endpoints})
-        elif url.path == "/authorize":
-            server.asked = asked = dict(parse_qsl(url.query))
-            self.reply(302, {}, Location=f"{asked['redirect_uri']}?{urlencode({'code': 'c', 'state': asked['state']})}")
-        else:
-            self.reply(200 if self.headers["Authorization"] == "Bearer t" else 401, server.person)
-
-    def do_POST(self):
-        form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode().rstrip("=")
-        is_right = (form["code"], form["client_secret"], proof) == ("c", "s", self.server.asked["code_challenge"])
-        self.reply(200 if is_right else 400, {"access_token": "t", "token_type": "Bearer"})
-
-    def reply(self, status, body, **headers):
-        self.send_response(status)
-        for header in {"Content-Type": "application/json", **headers}.items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+from tests.support.web import Reply, web_server
 
 
 @pytest.fixture
 def provider():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever).start()
+    def reply(status, body, **headers):
+        return Reply(status, json.dumps(body).encode(), {"Content-Type": "application/json", **headers})
+
+    def answer(asked):
+        url = urlsplit(asked.path)
+        if url.path == "/.well-known/openid-configuration":
+            endpoints = {f"{kind}_endpoint": f"{server.url}/{kind}" for kind in ("authorization", "token", "userinfo")}
+            return reply(200, {"issuer": server.url, **endpoints})
+        if url.path == "/authorization":
+            server.query = query = dict(parse_qsl(url.query))
+            return reply(302, {}, Location=f"{query['redirect_uri']}?{urlencode({'code': 'c', 'state': query['state']})}")
+        if url.path == "/token":
+            form = dict(parse_qsl(asked.body.decode()))
+            proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode()
+            given = (form["code"], form["client_secret"], proof.rstrip("="))
+            is_right = given == ("c", "s", server.query["code_challenge"])
+            return reply(200 if is_right else 400, {"access_token": "t", "token_type": "Bearer"})
+        return reply(200 if asked.headers["Authorization"] == "Bearer t" else 401, server.person)
+
+    with web_server(answer) as server:
         yield server
-        server.shutdown()
 
 
 def test_only_an_invited_person_with_a_verified_address_gets_in(feedport, provider):
