@@ -1,5 +1,6 @@
 """What holds for every request."""
 
+import logging
 from collections.abc import Callable
 
 from django.conf import settings
@@ -7,12 +8,14 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 from django_scopes import scope
 
 from feeds.actions.actor import Right
 from feeds.sources.limits import MAX_UPLOAD_SIZE
 from portal.accounts.models import User
 
+logger = logging.getLogger(__name__)
 Handler = Callable[[HttpRequest], HttpResponseBase]
 POLICY = "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; frame-ancestors 'none'"
 
@@ -56,6 +59,16 @@ def upload_limit(get_response: Handler) -> Handler:
         return get_response(request)
 
     return handle
+
+
+class ProviderErrors(MiddlewareMixin):
+    """django-allauth lets it be a crash when the single sign-on provider cannot be reached."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponseBase | None:
+        if not (request.path.startswith("/accounts/oidc/") and isinstance(error, OSError)):
+            return None
+        logger.error("The provider at FEEDPORT_OIDC_URL cannot be used: %s", error)
+        return render(request, "socialaccount/authentication_error.html", status=502)
 
 
 def rights(request: HttpRequest) -> dict[str, object]:

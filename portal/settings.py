@@ -141,6 +141,7 @@ SOCIALACCOUNT_ADAPTER = "portal.accounts.adapters.SingleSignOn"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 if environment.OIDC_URL.is_set:
     INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
+    MIDDLEWARE.append("portal.middleware.ProviderErrors")
     PROVIDER = {
         "provider_id": "sso",
         "name": "Single sign-on",

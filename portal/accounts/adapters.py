@@ -9,7 +9,6 @@ from django.urls import reverse
 
 from feeds.models.fields import decrypt, encrypt
 
-
 WRONG_CODE = "That code is wrong, or has expired."
 
 

@@ -20,12 +20,15 @@ def provider():
 
     def answer(asked):
         url = urlsplit(asked.path)
+        if server.is_down:
+            return Reply(503)
         if url.path == "/.well-known/openid-configuration":
             endpoints = {f"{kind}_endpoint": f"{server.url}/{kind}" for kind in ("authorization", "token", "userinfo")}
             return reply(200, {"issuer": server.url, **endpoints})
         if url.path == "/authorization":
             server.query = query = dict(parse_qsl(url.query))
-            return reply(302, {}, Location=f"{query['redirect_uri']}?{urlencode({'code': 'c', 'state': query['state']})}")
+            back = urlencode({"code": "c", "state": query["state"]})
+            return reply(302, {}, Location=f"{query['redirect_uri']}?{back}")
         if url.path == "/token":
             form = dict(parse_qsl(asked.body.decode()))
             proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode()
@@ -35,6 +38,7 @@ def provider():
         return reply(200 if asked.headers["Authorization"] == "Bearer t" else 401, server.person)
 
     with web_server(answer) as server:
+        server.is_down = False
         yield server
 
 
@@ -43,17 +47,18 @@ def test_only_an_invited_person_with_a_verified_address_gets_in(feedport, provid
     port = free_port()
     feedport.env |= {"FEEDPORT_OIDC_URL": provider.url, "FEEDPORT_OIDC_CLIENT_ID": "id", "FEEDPORT_OIDC_SECRET": "s"}
 
-    def gets_in(email, verified):
+    def sign_on(email, verified):
         provider.person = {"sub": f"{email} {verified}", "email": email, "email_verified": verified}
         with httpx.Client(base_url=f"http://127.0.0.1:{port}", follow_redirects=True, timeout=60) as browser:
             action = re.search(r'action="(/accounts/oidc[^"]*)"', browser.get("/").text)[1]
-            reply = browser.post(action, data={"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
-            return reply.raise_for_status().url.path == "/"
+            return browser.post(action, data={"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
 
     with feedport.start(
         "gunicorn", "portal.wsgi", "-c", "python:portal.gunicorn", "-w", "1", "-b", f"127.0.0.1:{port}"
     ):
         wait_for(lambda: is_listening(port))
-        assert not gets_in("stranger@feedport.example", True)
-        assert not gets_in("ops@feedport.example", False)
-        assert gets_in("ops@feedport.example", True)
+        assert "<h1>Accounts are by invitation" in sign_on("stranger@feedport.example", True).text
+        assert "<h1>Accounts are by invitation" in sign_on("ops@feedport.example", False).text
+        assert sign_on("ops@feedport.example", True).raise_for_status().url.path == "/"
+        provider.is_down = True
+        assert "<h1>Single sign-on failed" in sign_on("ops@feedport.example", True).text
