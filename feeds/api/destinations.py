@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Router, Schema
 
 from feeds.actions.actor import Right
-from feeds.actions.destinations import changing, connection_tests, engineer_links, hosting, keyring, policies
+from feeds.actions.destinations import connection_tests, engineer_links, host_keys, hosting, keyring, policies
 from feeds.actions.onboarding.hand_over import HandOver, hand_over
 from feeds.actions.pull import keys
 from feeds.api import shapes
@@ -54,7 +54,7 @@ class HostKey(Schema):
 @needs(Right.CONFIGURE)
 def get_host_key(request: Request, customer: str, connection: str) -> HostKey:
     """What the SFTP server shows now. Once its owner has confirmed it, save it as `host_key`."""
-    return HostKey(fingerprint=changing.offered_host_key(request.actor, connection_at(customer, connection)))
+    return HostKey(fingerprint=host_keys.offered_host_key(request.actor, connection_at(customer, connection)))
 
 
 class Document(Schema):

@@ -6,8 +6,8 @@ import pytest
 
 from feeds.actions.actor import COMMAND_LINE
 from feeds.actions.alerts.choices import send_test
-from feeds.actions.destinations.changing import offered_host_key
 from feeds.actions.destinations.connection_tests import try_connection
+from feeds.actions.destinations.host_keys import offered_host_key
 from feeds.actions.destinations.hosting import host_bucket
 from feeds.actions.destinations.policies import apply_policy
 from feeds.actions.lookup import find_connection

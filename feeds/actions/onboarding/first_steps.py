@@ -62,6 +62,7 @@ def upload_folder(source: Source) -> str | None:
 
 
 def change_source(actor: Actor, source: Source, changes: Json) -> Source:
+    source.refuse_if_retired()  # saving would bring it back unasked
     current = source.settings_with_secrets()
     settings = type(current).parse(current.declared_with_secrets() | changes)
     return configure.save_source(actor, source.customer, source.name, settings)

@@ -100,9 +100,7 @@ def _pinned(settings: Sftp, host: Host, side: Side) -> paramiko.Transport:
         if shown[-1] == settings.host_key:
             return transport
         transport.close()
-    fix = (
-        "Ask the server's owner whether that is right, then confirm it on the destination page or set it as `host_key`."
-    )
+    fix = f"Ask the server's owner if that is right, then confirm it on the {side.value}'s page or in `host_key`."
     if not settings.host_key:
         raise Failure(side, f"The key of {settings.host} is not confirmed yet. It shows {shown[0]}.", fix)
     message = f"The key of {settings.host} is not the confirmed one, so nothing was sent. It now shows {shown[0]}."

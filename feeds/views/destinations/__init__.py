@@ -2,4 +2,4 @@
 
 from django.urls import include, path
 
-urlpatterns = [path("", include(f"{__name__}.{area}")) for area in ("accounts", "link", "policy", "setup")]
+urlpatterns = [path("", include(f"{__name__}.{area}")) for area in ("accounts", "host_keys", "link", "policy", "setup")]

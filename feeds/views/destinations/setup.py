@@ -6,9 +6,9 @@ from django.shortcuts import render
 from django.urls import path
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.destinations import changing, connection_tests, engineer_links, hosting
+from feeds.actions.destinations import connection_tests, engineer_links, hosting
 from feeds.actions.destinations.keyring import public_key
-from feeds.base.errors import FeedportError, Refused
+from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.destinations import DESTINATIONS
 from feeds.destinations.base import Bucket
@@ -72,22 +72,6 @@ def test_connection(request: HttpRequest, actor: Actor, connection: Connection) 
     return back(request)  # the whole page, since its checklist may have changed too
 
 
-@page(Right.CONFIGURE)
-def host_key(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    context: Json = {"connection": connection, "destination": connection.settings.destination}
-    try:
-        context["offered"] = changing.offered_host_key(actor, connection)
-    except FeedportError as error:
-        context["problem"] = error
-    return render(request, "destinations/host_key.html", context)
-
-
-@button(Right.CONFIGURE)
-def confirm_host_key(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
-    changing.confirm_host_key(actor, connection, request.POST.get("fingerprint", ""))
-    return back(request, "The host key is pinned.")
-
-
 @button(Right.CONFIGURE)
 def host_bucket(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
     if not (account := CloudAccount.objects.filter(name=request.POST.get("account", "")).first()):
@@ -126,8 +110,6 @@ urlpatterns = [
     path("connections/<int:connection>/destination/", destination_page, name="destination"),
     path("connections/<int:connection>/destination/cards/", destination_cards, name="destination_cards"),
     path("connections/<int:connection>/destination/test/", test_connection, name="test_connection"),
-    path("connections/<int:connection>/destination/host-key/", host_key, name="host_key"),
-    path("connections/<int:connection>/destination/host-key/confirm/", confirm_host_key, name="confirm_host_key"),
     path("connections/<int:connection>/destination/host-bucket/", host_bucket, name="host_bucket"),
     path("connections/<int:connection>/destination/link/", create_link, name="create_link"),
     path("connections/<int:connection>/destination/link/revoke/", revoke_link, name="revoke_link"),

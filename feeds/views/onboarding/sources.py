@@ -103,6 +103,8 @@ def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpRespo
             show_error(kind.form, error)
     live = [feed for feed in first_steps.feeds_reading(source) if feed.connection.has_gone_live]
     context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": live}
+    if (store := source.declared.get("store") or {}).get("kind") == "sftp":
+        context["server"] = store
     if (folder := first_steps.upload_folder(source)) is not None:
         files = Upload.objects.filter(customer=customer, name__startswith=folder).order_by("-uploaded_at")
         context |= {"inbox": f"{inbox(customer)}/{folder}", "uploads": files[:SHOWN_UPLOADS]}
