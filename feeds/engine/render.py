@@ -127,7 +127,7 @@ class Rendering:
         self._reject_members(groups, result.faults, path)
         values, disagreeing = reduce(result.values, groups, node.take)
         if len(disagreeing):
-            cause = "differs between rows that make one value; choose one with `take`"
+            cause = "differs between rows that make one value; say which to take, or add them up"
             others = as_text(result.values.take(disagreeing)).to_pylist()
             firsts = as_text(values.take(groups.owners[disagreeing])).to_pylist()
             faults = [

@@ -13,6 +13,7 @@ from feeds.actions.deliveries import runs
 from feeds.actions.onboarding import sampling
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
+from feeds.definition.drafting.figures import open_figures
 from feeds.definition.drafting.outline import missing_fields, show_expected
 from feeds.definition.drafting.refunds import Refunds
 from feeds.definition.drafting.sketch import DocumentSketch, Sketch
@@ -134,10 +135,13 @@ def save(actor: Actor, draft: Draft, *, overwrite: bool = False) -> Feed:
 def _gaps(connection: Connection, sketch: Sketch, document: DocumentSketch) -> Iterator[str]:
     profile = connection.profile
     stamped = set(sampling.stamps_of(connection, document.type))
-    if missing := missing_fields(document, Shape(document.schema_for(profile)), document.columns, stamped):
+    shape = Shape(document.schema_for(profile))
+    if missing := missing_fields(document, shape, document.columns, stamped):
         yield f"{document.type}: the partner requires {', '.join(missing)}."
     elif not document.sends_something:
         yield f"{document.type}: map at least one field."
+    for figure in open_figures(document, shape):
+        yield f"{document.type}: say whether {figure.path} is added up, or repeated on each row."
     if sketch.window == "day" and not document.day.written(document.columns):
         yield f"{document.type}: choose the column that says which day a row belongs to."
     if (refunds := Refunds(sketch, document, profile)).is_asked and not refunds.answer:

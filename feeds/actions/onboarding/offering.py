@@ -9,12 +9,12 @@ from django.db import transaction
 from feeds.actions.actor import Actor
 from feeds.actions.configuring import configure
 from feeds.actions.onboarding import drafts, sampling
-from feeds.actions.onboarding.documents import new_document, suggest
+from feeds.actions.onboarding.documents import new_document
 from feeds.actions.onboarding.first_steps import change_source, feeds_reading, name_from, with_types
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.drafting.outline import missing_fields
-from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
+from feeds.definition.drafting.sketch import DocumentSketch, Sketch
 from feeds.definition.drafting.suggestions import columns_used, suggest_document
 from feeds.engine.shape import Shape
 from feeds.models import Connection, Draft, Source
@@ -81,10 +81,7 @@ def start_feed(
         name, sketch = starter.feed, Sketch.of(start.feed, lambda one: drafts.known_columns(actor, connection, one))
     elif offer.startswith(TYPE) and ((name := offer.removeprefix(TYPE)) in profile.record_types or schema is not None):
         sketch = Sketch(settings={"window": "day" if day_column and "day" in profile.windows else "all"})
-        document = new_document(actor, connection, name, source.name, schema)
-        document.day = Slot.of_column(day_column if sketch.window == "day" else None)
-        sketch.documents.append(document)
-        suggest(connection, sketch, document)
+        sketch.documents.append(new_document(actor, connection, sketch.window, name, source.name, schema, day_column))
         name = name_from(profile.record_types[name].title, name) if name in profile.record_types else name
     else:
         raise Refused("Choose what to send.")

@@ -96,6 +96,18 @@ def _preview_mapped(actor: Actor, customer: Customer, source: str, plan: "Plan",
     return made
 
 
+def differing_in_records(actor: Actor, customer: Customer, document: DocumentSketch, columns: list[str]) -> list[str]:
+    """Which of these columns of numbers are not repeated on a record's rows, as far as the sample shows."""
+    from feeds.definition.drafting.sample import differing_columns
+
+    keys = [key.column for key in document.keys if key.column]
+    try:
+        sample = _read(actor, customer, document.source, "sample", list(document.columns), keys)
+        return call_bounded("The preview", SECONDS_TO_PREVIEW, differing_columns, sample, keys, columns)
+    except Refused:  # the preview will say why
+        return []
+
+
 def stamps_of(connection: Connection, record_type: str) -> Json:
     """The fields that a run would fill in by itself now."""
     return connection.profile.stamps(record_type, Occasion("", connection.customer.today(), timezone.now()))

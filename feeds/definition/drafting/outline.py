@@ -14,6 +14,7 @@ from feeds.definition.drafting.sketch import (
     Slot,
     content_shape,
     empty_slot,
+    has_rows_within,
     is_list,
     is_nested,
     required_names,
@@ -127,8 +128,3 @@ def add_field(slot: Slot, shape: Shape, names: Sequence[str], parent: str, colum
     if names[1:]:
         child = slot.fields[name]
         add_field(child, content_shape(child, place), names[1:], name, columns, has_rows_within(child, has_rows))
-
-
-def has_rows_within(slot: Slot, has_rows: bool) -> bool:
-    """Whether a slot's content is made of several rows, given whether its place is."""
-    return has_rows and slot.each != "row"

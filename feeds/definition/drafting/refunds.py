@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from feeds.base.errors import Refused
 from feeds.definition.drafting.conditions import Condition, quote_name
 from feeds.definition.drafting.meanings import meaning_of
-from feeds.definition.drafting.sketch import DocumentSketch, Sketch, Slot
-from feeds.definition.drafting.suggestions import NUMBERS, column_for, suggest_document
+from feeds.definition.drafting.sketch import NUMBERS, DocumentSketch, Sketch, Slot
+from feeds.definition.drafting.suggestions import column_for, suggest_document
 from feeds.engine.shape import Shape
 from feeds.partners.base import Partner
 

@@ -81,3 +81,17 @@ def take_sample(read: Reader, request: Request, keys: Sequence[str]) -> Sample:
 def _key_of(rows: pa.RecordBatch, keys: Sequence[str]) -> pa.Array:
     texts = [as_text(rows[column_key(key)]) for key in keys]
     return reduce(lambda left, right: pc.binary_join_element_wise(left, right, "\0"), texts)
+
+
+def differing_columns(path: Path, keys: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Those whose values differ in most of the sample's records that have several. Refunds differ in any case."""
+    if (rows := Sample.load(path).rows) is None:
+        return []
+    records, found = _key_of(rows, keys), []
+    for name in columns:
+        values = rows[column_key(name)].cast(pa.float64(), safe=False)
+        sales = pa.table({"record": records, "value": values}).drop_null().filter(pc.field("value") > 0)
+        counts = sales.group_by("record").aggregate([("value", "count"), ("value", "count_distinct")])
+        several, differing = (counts.filter(pc.field(f"value_{count}") > 1) for count in ("count", "count_distinct"))
+        found += [name] * (2 * len(differing) > len(several))
+    return found

@@ -1,6 +1,6 @@
 """A feed that may be unfinished. Its settings are what remains when the unfinished parts are left out."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
@@ -14,10 +14,12 @@ from feeds.engine.shape import Shape
 from feeds.partners.base import Partner
 
 Origin = Literal["", "column", "value", "sql", "fields", "items"]
-Steps = Sequence[str | int]  # fields' names and positions in fixed lists, from the record down
+Trail = tuple[str | int, ...]  # fields' names and positions in fixed lists, from the record down
 # A schema may hold itself, many times over.
 MAX_DEPTH = 8
 MAX_SLOTS = 1000
+TIMES = ("date", "datetime")
+NUMBERS = ("integer", "decimal")
 
 
 class Slot(BaseModel):
@@ -27,6 +29,7 @@ class Slot(BaseModel):
     text: Constant = ""  # the column's name, the constant or the expression
     then: list[HelperDraft] = []
     take: Take | None = None
+    is_repeated: bool = False  # whether someone has said that each row repeats the value, where no `take` is set
     each: "Literal['row'] | list[Slot] | None" = None
     where: list[Condition] = []
     fields: "dict[str, Slot]" = {}
@@ -94,8 +97,23 @@ class Slot(BaseModel):
             yield child_path, slot
             yield from slot.walk(child_path)
 
-    def child(self, step: str | int) -> "Slot":
-        return self.items[step] if isinstance(step, int) else self.fields[step]
+    @property
+    def children(self) -> "list[tuple[str | int, Slot]]":
+        if self.origin == "items":
+            return list(enumerate(self.items))
+        return list(self.fields.items()) if self.origin == "fields" else []
+
+    def take_from(self, origin: Origin, text: Constant = "") -> None:
+        """Whether the earlier column was added up or repeated says nothing of this one."""
+        if (origin, text) != (self.origin, self.text):
+            self.origin, self.text, self.is_repeated = origin, text, False
+            self.take = None if self.take == "sum" else self.take
+
+    def settle(self, has_rows: bool) -> None:
+        """A saved mapping has said how several rows give one value, if only by saying nothing."""
+        self.is_repeated = has_rows and self.is_from_rows and not self.take
+        for _, child in self.children:
+            child.settle(has_rows_within(child, has_rows))
 
 
 class DocumentSketch(Slot):
@@ -116,6 +134,7 @@ class DocumentSketch(Slot):
     def of(cls, declared: Json, columns: Columns) -> Self:
         edited = ("type", "source", "schema", "day", "changed", "each", "where", "fields")
         root = Slot.read({"fields": {}} | declared, columns)
+        root.settle(bool(root.keys))
         return cls(
             type=declared["type"],
             source=declared["source"],
@@ -186,6 +205,11 @@ class Sketch(BaseModel):
 
 def content_shape(slot: Slot, shape: Shape) -> Shape:
     return shape.item if slot.each is not None else shape
+
+
+def has_rows_within(slot: Slot, has_rows: bool) -> bool:
+    """Whether a slot's content is made of several rows, given whether its place is."""
+    return has_rows and slot.each != "row"
 
 
 def is_list(shape: Shape) -> bool:

@@ -8,6 +8,8 @@ from feeds.definition.drafting.meanings import NAMES, meaning_of, plain
 from feeds.definition.drafting.sketch import (
     MAX_DEPTH,
     MAX_SLOTS,
+    NUMBERS,
+    TIMES,
     DocumentSketch,
     Slot,
     content_shape,
@@ -18,8 +20,6 @@ from feeds.definition.drafting.sketch import (
 )
 from feeds.engine.shape import Shape
 
-TIMES = ("date", "datetime")
-NUMBERS = ("integer", "decimal")
 SCHEMAS = {
     "text": {"type": "string"},
     "integer": {"type": "integer"},
@@ -167,7 +167,7 @@ class _Suggester:
         if not column:
             is_amount = meaning in ("revenue", "total") and _suits("decimal", place.shape)
             return self._amount(place.has_rows) if is_amount else None
-        if place.has_rows and meaning in ("revenue", "quantity"):
+        if place.has_rows and _is_of_one_line(column):
             return Slot.of_column(column, "sum")
         if place.has_rows and self._columns[column] in TIMES:
             return Slot.of_column(column, "max" if meaning == "changed" else "min")
@@ -182,13 +182,18 @@ class _Suggester:
 
     def _amount(self, has_rows: bool) -> Slot | None:
         if revenue := column_for("revenue", self._columns):
-            return Slot.of_column(revenue, "sum" if has_rows else None)
+            return Slot.of_column(revenue, "sum" if has_rows and _is_of_one_line(revenue) else None)
         quantity, price = column_for("quantity", self._columns), column_for("price", self._columns)
         if not (quantity and price):
             return None
         return Slot(
             origin="sql", text=f"{quote_name(quantity)} * {quote_name(price)}", take="sum" if has_rows else None
         )
+
+
+def _is_of_one_line(column: str) -> bool:
+    """Such as `Line Total`. Other figures may be the whole record's, repeated: see `figures.py`."""
+    return meaning_of(column) in ("revenue", "quantity") and plain(column).startswith(("line ", "product "))
 
 
 def _suits(column_type: str, shape: Shape) -> bool:

@@ -8,6 +8,7 @@ from django.template.loader import render_to_string
 
 from feeds.actions.onboarding import sampling
 from feeds.base.errors import Refused
+from feeds.definition.drafting.figures import Figure, open_figures
 from feeds.definition.drafting.refunds import Refunds
 from feeds.definition.drafting.sketch import Sketch, Slot
 from feeds.engine.shape import Shape
@@ -40,6 +41,10 @@ class Editor:
     def folds_up_to(self) -> int:
         """In a long mapping, groups of up to this many fields start closed."""
         return SMALL_GROUP if self.record.size > LONG_MAPPING else 0
+
+    @cached_property
+    def open_figures(self) -> list[Figure]:
+        return open_figures(self.document, self.record.shape)
 
     @property
     def refunds(self) -> Refunds:

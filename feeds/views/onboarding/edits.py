@@ -12,7 +12,7 @@ from feeds.definition.drafting.helpers import HelperDraft
 from feeds.definition.drafting.sketch import Slot, empty_slot
 from feeds.engine.helpers import HELPERS
 from feeds.views.onboarding.tree import Row
-from feeds.views.onboarding.widgets import CHOICE, COLUMN, TAKES, as_typed
+from feeds.views.onboarding.widgets import CHOICE, COLUMN, FIGURE_TAKES, REPEATED, as_typed
 
 
 def find_row(record: Row, at: str) -> Row:
@@ -32,10 +32,12 @@ def read_field(row: Row, data: QueryDict) -> None:
         slot.each = read_keys(data, slot.keys)
     if "then_name" in data:
         slot.then = _read_helpers(data, slot.then)
+    shown = row.take
     if "pick" in data:
         read_pick(slot, data.get("pick", ""), data.get("text", ""))
-    if (take := data.get("take")) in TAKES:
-        slot.take = take or None  # type: ignore[assignment]
+    if (take := data.get("take", shown)) != shown and take in FIGURE_TAKES:
+        slot.is_repeated = take == REPEATED
+        slot.take = None if slot.is_repeated else take or None  # type: ignore[assignment]
     if "add_item" in data and slot.origin == "items":
         slot.items.append(slot.items[-1].model_copy(deep=True) if slot.items else empty_slot(row.inner.item))
 
@@ -58,13 +60,13 @@ def _change_repeat(row: Row, repeat: str | None) -> None:
 def read_pick(slot: Slot, pick: str, text: str) -> Slot:
     origin: Any = pick
     if pick.startswith(COLUMN):
-        slot.origin, slot.text = "column", pick.removeprefix(COLUMN)
+        slot.take_from("column", pick.removeprefix(COLUMN))
     elif pick.startswith(CHOICE):
-        slot.origin, slot.text = "value", _constant(pick.removeprefix(CHOICE))
+        slot.take_from("value", _constant(pick.removeprefix(CHOICE)))
     elif pick not in ("", "value", "sql", "fields", "items"):
         raise BadRequest
     elif pick != slot.origin:
-        slot.origin, slot.text = origin, quote_name(slot.column) if pick == "sql" and slot.column else ""
+        slot.take_from(origin, quote_name(slot.column) if pick == "sql" and slot.column else "")
     elif _typed(text) != as_typed(slot.text):  # a number that nobody touched stays a number
         slot.text = _typed(text)
     return slot

@@ -81,23 +81,23 @@ def change_field(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespon
         editor = Editor(request, draft, sketch)
         row = edits.find_row(editor.record, at)
         before = row.controls
-        if "remove" in request.POST and row.steps:
-            at = json.dumps(row.steps[:-1])
-            parent, step = edits.find_row(editor.record, at).slot, row.steps[-1]
+        if "remove" in request.POST and row.trail:
+            at = json.dumps(row.trail[:-1])
+            parent, step = edits.find_row(editor.record, at).slot, row.trail[-1]
             parent.items.pop(step) if isinstance(step, int) else parent.fields.pop(step)
         elif "add" in request.POST:
             names = _names(request.POST.get("add", ""))
             outline.add_field(row.slot, row.inner, names, row.name, row.document.columns, row.has_rows_inside)
-        elif row.steps:
+        elif row.trail:
             edits.read_field(row, request.POST)
         drafts.lay_out(draft.connection, editor.document)
     row = edits.find_row(editor.record, at)
     if row.controls == before and not {"remove", "add"} & set(request.POST):
         return HttpResponse(status=204, headers=CHANGED)
-    added = [*row.steps, *_names(request.POST.get("add", ""))] if "add" in request.POST else None
-    focus = next((one.id for one in row.walk() if list(one.steps) == added), row.id if "remove" in request.POST else "")
+    added = [*row.trail, *_names(request.POST.get("add", ""))] if "add" in request.POST else None
+    focus = next((one.id for one in row.walk() if list(one.trail) == added), row.id if "remove" in request.POST else "")
     response = editor.render(
-        request, "field" if row.steps else "fields", row=row, focus=focus, opened=row.id * ("more" in request.POST)
+        request, "field" if row.trail else "fields", row=row, focus=focus, opened=row.id * ("more" in request.POST)
     )
     response["HX-Retarget"], response["HX-Reswap"] = f"#{row.id}", "outerHTML"
     return response
@@ -123,7 +123,7 @@ def change_rows(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespons
         _read_rows(editor, document, data)
         if source != document.source:
             document.source, document.columns = source, columns
-            documents.suggest(draft.connection, sketch, document)
+            documents.suggest(draft.connection, sketch.window, document)
     return HttpResponse(status=204, headers=CHANGED) if editor.controls == before else editor.render(request, "editor")
 
 

@@ -8,7 +8,8 @@ from django import forms
 from feeds.actions.onboarding import first_steps, offering
 from feeds.base.settings import Json
 from feeds.definition.drafting.meanings import meaning_of
-from feeds.definition.drafting.suggestions import TIMES, column_for
+from feeds.definition.drafting.sketch import TIMES
+from feeds.definition.drafting.suggestions import column_for
 from feeds.models import Connection, Source
 from feeds.sources.base import Source as Declared
 from feeds.sources.shop import DETAILS, Shop

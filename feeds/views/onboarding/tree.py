@@ -9,9 +9,18 @@ from hashlib import sha256
 from django.utils.safestring import SafeString
 
 from feeds.definition.drafting.conditions import TESTS, Condition
+from feeds.definition.drafting.figures import figures_of
 from feeds.definition.drafting.helpers import HelperDraft
-from feeds.definition.drafting.outline import has_rows_within
-from feeds.definition.drafting.sketch import DocumentSketch, Slot, Steps, content_shape, is_list, is_nested, is_object
+from feeds.definition.drafting.sketch import (
+    DocumentSketch,
+    Slot,
+    Trail,
+    content_shape,
+    has_rows_within,
+    is_list,
+    is_nested,
+    is_object,
+)
 from feeds.engine.helpers import HELPERS
 from feeds.engine.mapping import field_path
 from feeds.engine.shape import Shape
@@ -19,9 +28,11 @@ from feeds.views.onboarding.widgets import (
     CHOICE,
     COLUMN,
     EXPRESSION,
+    FIGURE_TAKES,
     FORMATS,
     HINTS,
     MAX_CHOICES,
+    REPEATED,
     TAKES,
     TIME_TAKES,
     UNLISTED,
@@ -40,19 +51,21 @@ class Row:
     document: DocumentSketch
     slot: Slot
     shape: Shape
-    steps: Steps = ()
+    trail: Trail = ()
     name: str = ""
     path: str = ""
     is_required: bool = False
     has_rows: bool = False  # whether its place is made of several rows
+    figures: frozenset[Trail] = frozenset()  # of the whole record
 
     @classmethod
     def of_record(cls, document: DocumentSketch, shape: Shape) -> "Row":
-        return cls(document, document, shape, has_rows=bool(document.keys))
+        figures = frozenset(figure.trail for figure in figures_of(document, shape))
+        return cls(document, document, shape, has_rows=bool(document.keys), figures=figures)
 
     @cached_property
     def at(self) -> str:
-        return json.dumps(self.steps)
+        return json.dumps(self.trail)
 
     @cached_property
     def id(self) -> str:
@@ -60,7 +73,7 @@ class Row:
 
     @cached_property
     def inner(self) -> Shape:
-        return content_shape(self.slot, self.shape) if self.steps else self.shape
+        return content_shape(self.slot, self.shape) if self.trail else self.shape
 
     @property
     def has_rows_inside(self) -> bool:
@@ -70,26 +83,18 @@ class Row:
     def children(self) -> list["Row"]:
         """Required fields first, and plain ones before lists and groups."""
         slot, inner = self.slot, self.inner
-        path = f"{self.path}[]" if self.steps and slot.each is not None else self.path
+        path = f"{self.path}[]" if self.trail and slot.each is not None else self.path
 
-        def child(step: str | int, name: str, shape: Shape, path: str) -> Row:
-            is_required = step in inner.required
-            return Row(
-                self.document,
-                slot.child(step),
-                shape,
-                (*self.steps, step),
-                name,
-                path,
-                is_required,
-                self.has_rows_inside,
-            )
+        def row_of(step: str | int, child: Slot) -> Row:
+            if isinstance(step, int):
+                name, shape, place = f"item {step + 1}", inner.item, f"{path}[]"
+            else:
+                name, shape, place = step, inner.field(step), field_path(path, step)
+            trail, is_required = (*self.trail, step), step in inner.required
+            return Row(self.document, child, shape, trail, name, place, is_required, self.has_rows_inside, self.figures)
 
-        if slot.origin == "items":
-            return [child(at, f"item {at + 1}", inner.item, f"{path}[]") for at in range(len(slot.items))]
-        ranks = {name: (name not in inner.required, is_nested(inner.field(name))) for name in slot.fields}
-        names = sorted(ranks, key=ranks.__getitem__) if slot.origin == "fields" else []
-        return [child(name, name, inner.field(name), field_path(path, name)) for name in names]
+        rows = [row_of(step, child) for step, child in slot.children]
+        return sorted(rows, key=lambda row: (not row.is_required, is_nested(row.shape)))
 
     def walk(self) -> Iterator["Row"]:
         yield self
@@ -111,7 +116,7 @@ class Row:
 
     @property
     def is_item(self) -> bool:
-        return isinstance(self.steps[-1], int)
+        return isinstance(self.trail[-1], int)
 
     @property
     def is_group(self) -> bool:
@@ -197,7 +202,7 @@ class Row:
         """With a spare one, by which a key is added."""
         picks = []
         for at, key in enumerate([*self.slot.keys, Slot()]):
-            none = "Choose a column…" if self.steps else "Each row"
+            none = "Choose a column…" if self.trail else "Each row"
             first = [("", none if not at and len(self.slot.keys) < 2 else "Remove" if key.origin else "And of…")]
             picks.append(
                 self.pick_of(
@@ -207,16 +212,29 @@ class Row:
         return picks
 
     @property
+    def is_figure(self) -> bool:
+        return self.trail in self.figures
+
+    @property
+    def take(self) -> str:
+        """As its control has it."""
+        return self.slot.take or (REPEATED if self.is_figure and self.slot.is_repeated else "")
+
+    @property
+    def awaits_take(self) -> bool:
+        return self.is_figure and not self.take
+
+    @property
     def takes(self) -> SafeString | None:
+        if self.is_figure:
+            return options(self.take, ("", [(key, text) for key, text in FIGURE_TAKES.items() if key or not self.take]))
         if self.slot.is_from_rows and (self.has_rows_inside or self.slot.take):
-            words = TAKES | TIME_TAKES if self.inner.format in FORMATS else TAKES
-            return options(self.slot.take or "", ("", words.items()))
+            return options(self.take, ("", (TAKES | TIME_TAKES if self.inner.format in FORMATS else TAKES).items()))
         return None
 
     @property
     def shows_take(self) -> bool:
-        """An amount from several rows may need adding up, which must not hide among the options."""
-        return bool(self.slot.take) or "number" in self.inner.types
+        return self.is_figure or bool(self.slot.take)
 
     @property
     def filters(self) -> list[Filter]:
@@ -256,7 +274,8 @@ class Row:
         slot = self.slot
         return (
             self.repeat,
-            (slot.origin, bool(self.pick and self.pick.text is None), bool(slot.take), len(slot.items)),
+            (slot.origin, bool(self.pick and self.pick.text is None), len(slot.items)),
+            (bool(slot.take), self.is_figure, self.awaits_take),
             [helper.name for helper in slot.then],
             [key.origin for key in slot.keys],
             [(condition.sql is None, condition.needs_value) for condition in slot.where],

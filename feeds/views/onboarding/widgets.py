@@ -23,6 +23,10 @@ TAKES = {
     "sum": "Add them up",
     "count": "Count them",
 }
+REPEATED = "repeated"
+FIGURE_TAKES = {"": "Added up or repeated?", "sum": TAKES["sum"], REPEATED: "Repeated: count it once"} | {
+    take: text for take, text in TAKES.items() if take
+}
 TIME_TAKES = {"min": "Take the earliest", "max": "Take the latest"}
 KINDS = {"string": "text", "integer": "whole number", "boolean": "yes or no", "array": "list", "object": "group"}
 FORMATS = {"date-time": "date and time", "date": "date"}
