@@ -5,11 +5,13 @@ with http_client(host.addresses, side) as client, explained(side, "Lexer"):
 """
 
 import logging
+import os
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from functools import cache
 from http.client import responses
 from typing import Any
 
@@ -63,9 +65,14 @@ def http_client(
 class _Transport(httpx.HTTPTransport):
     def __init__(self, addresses: AddressRule, side: Side) -> None:
         # httpx has no argument for the network back end, and its own `__init__` only makes this pool.
-        self._pool = httpcore.ConnectionPool(
-            ssl_context=httpx.create_ssl_context(), keepalive_expiry=5, network_backend=_Network(addresses, side)
-        )
+        trust = _trust(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+        self._pool = httpcore.ConnectionPool(trust, keepalive_expiry=5, network_backend=_Network(addresses, side))
+
+
+@cache
+def _trust(*_variables_that_httpx_reads: str | None) -> ssl.SSLContext:
+    """Loading the authorities' certificates takes longer than most requests."""
+    return httpx.create_ssl_context()
 
 
 class _Network(httpcore.SyncBackend):

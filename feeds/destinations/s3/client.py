@@ -13,6 +13,7 @@ from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.credentials import Credentials, ReadOnlyCredentials
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, SSLError
+from botocore.loaders import create_loader
 from botocore.parsers import ResponseParserError
 
 from feeds.base.addresses import CONNECT_SECONDS, QUIET_SECONDS
@@ -45,6 +46,7 @@ FIXES = {
     ),
 }
 PASSING = ("RequestTimeout", "BadDigest", "XAmzContentChecksumMismatch", "IncompleteBody", "NoSuchUpload")
+LOADER = create_loader()  # keeps the descriptions of AWS's services, which each session would otherwise parse again
 
 
 class Aws:
@@ -58,7 +60,7 @@ class Aws:
             self.where["ExpectedBucketOwner"] = settings.expected_owner
         session = self._session()
         role = self._assume(session) if settings.role_arn else None
-        self.s3: S3Client = self._client(role.session() if role else session, "s3")
+        self.s3: S3Client = self._client(_new_session(role=role) if role else session, "s3")
         self._any_session = session
         if role:
             self.s3.meta.events.register_first("needs-retry.s3", role.retry_if_expired)
@@ -81,12 +83,12 @@ class Aws:
                 signer = hosting_account(AwsAccount, keyring, settings.account or "", settings.bucket, self.side)
             require_endpoint(settings.endpoint_url, signer.endpoint_url, self.side)
             if signer.use_host_identity:
-                return boto3.Session()
+                return _new_session()
         assert signer.access_key_id and signer.secret_access_key
         key, secret = (part.get_secret_value().strip() for part in (signer.access_key_id, signer.secret_access_key))
         if not (key.isascii() and key.isprintable()):  # it goes in a header, whose error would quote it
             raise Failure(self.side, "The access key holds characters that no key has.", "Enter it again.")
-        return boto3.Session(key, secret)
+        return _new_session(key, secret)
 
     def _client(self, session: boto3.Session, service: Any, signature: Any = None) -> Any:
         settings = self._settings
@@ -176,11 +178,6 @@ class _Role(Credentials):
         self._lock = threading.Lock()
         self._renew_at: datetime | None = None
 
-    def session(self) -> boto3.Session:
-        session = botocore.session.get_session()
-        session.register_component("credential_provider", self)
-        return boto3.Session(botocore_session=session)
-
     def load_credentials(self) -> "_Role":
         return self
 
@@ -214,6 +211,16 @@ class _Role(Credentials):
             self._renew_at = None
             return 0
         return None
+
+
+def _new_session(key: str | None = None, secret: str | None = None, role: _Role | None = None) -> boto3.Session:
+    """With neither a key nor a role, it signs as the host."""
+    core = botocore.session.get_session()
+    session = boto3.Session(key, secret, botocore_session=core)
+    core.register_component("data_loader", LOADER)
+    if role:
+        core.register_component("credential_provider", role)
+    return session
 
 
 def _raise_our_own(caught_exception: Exception | None, **_: object) -> None:
