@@ -5,7 +5,7 @@ import pytest
 from feeds.base.addresses import AddressRule
 from feeds.base.host import Host
 from feeds.destinations.s3 import store as s3_store
-from tests.support.gcs import gcs_emulator, google_front
+from tests.support.gcs import google_front
 from tests.support.s3 import s3_front
 from tests.support.sftp import openssh_server
 
@@ -27,12 +27,6 @@ def in_pieces(monkeypatch):
     """S3 uploads of over 5 MiB go in pieces of that size, the smallest that it takes."""
     monkeypatch.setattr(s3_store, "LARGEST_SINGLE_UPLOAD", 5 * 2**20)
     monkeypatch.setattr(s3_store, "PIECE_SIZE", 5 * 2**20)
-
-
-@pytest.fixture(scope="session")
-def emulator():
-    with gcs_emulator() as url:
-        yield url
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import signal
 import sys
 import tempfile
@@ -13,6 +12,7 @@ import django
 from tests.faults.plan import SHARES, draw
 from tests.faults.processes import Service
 from tests.support import servers
+from tests.support.offline import go_offline
 
 LEASE_SECONDS = 4
 
@@ -51,9 +51,7 @@ def main():
 
 
 def set_environment(home, database_url, redis_url):
-    for name in [name for name in os.environ if name.startswith(("FEEDPORT_", "AWS_", "GOOGLE_"))]:
-        del os.environ[name]
-    os.environ.update(
+    go_offline(
         DJANGO_SETTINGS_MODULE="portal.settings",
         DATABASE_URL=database_url,
         REDIS_URL=redis_url,
@@ -64,13 +62,6 @@ def set_environment(home, database_url, redis_url):
         FEEDPORT_TICK_SECONDS="2",
         FEEDPORT_LEASE_SECONDS=str(LEASE_SECONDS),
         FEEDPORT_LOG_LEVEL="info",
-        AWS_EC2_METADATA_DISABLED="true",
-        AWS_DEFAULT_REGION="us-east-1",
-        AWS_CONFIG_FILE=os.devnull,
-        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
-        AWS_ENDPOINT_URL="http://127.0.0.1:9",
-        NO_GCE_CHECK="true",
-        OPENBLAS_NUM_THREADS="1",
         C_FORCE_ROOT="true",
     )
 

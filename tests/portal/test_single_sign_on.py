@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -10,32 +9,29 @@ import httpx
 import pytest
 
 from tests.support.servers import free_port, is_listening, wait_for
-from tests.support.web import Reply, web_server
+from tests.support.web import Reply, json_reply, web_server
 
 
 @pytest.fixture
 def provider():
-    def reply(status, body, **headers):
-        return Reply(status, json.dumps(body).encode(), {"Content-Type": "application/json", **headers})
-
     def answer(asked):
         url = urlsplit(asked.path)
         if server.is_down:
             return Reply(503)
         if url.path == "/.well-known/openid-configuration":
             endpoints = {f"{kind}_endpoint": f"{server.url}/{kind}" for kind in ("authorization", "token", "userinfo")}
-            return reply(200, {"issuer": server.url, **endpoints})
+            return json_reply(200, {"issuer": server.url, **endpoints})
         if url.path == "/authorization":
             server.query = query = dict(parse_qsl(url.query))
             back = urlencode({"code": "c", "state": query["state"]})
-            return reply(302, {}, Location=f"{query['redirect_uri']}?{back}")
+            return json_reply(302, {}, Location=f"{query['redirect_uri']}?{back}")
         if url.path == "/token":
             form = dict(parse_qsl(asked.body.decode()))
             proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode()
             given = (form["code"], form["client_secret"], proof.rstrip("="))
             is_right = given == ("c", "s", server.query["code_challenge"])
-            return reply(200 if is_right else 400, {"access_token": "t", "token_type": "Bearer"})
-        return reply(200 if asked.headers["Authorization"] == "Bearer t" else 401, server.person)
+            return json_reply(200 if is_right else 400, {"access_token": "t", "token_type": "Bearer"})
+        return json_reply(200 if asked.headers["Authorization"] == "Bearer t" else 401, server.person)
 
     with web_server(answer) as server:
         server.is_down = False

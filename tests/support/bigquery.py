@@ -4,12 +4,13 @@ import json
 import threading
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import duckdb
 import sqlglot
 from sqlglot import exp
+
+from tests.support.web import json_reply, web_server
 
 PROJECT, DATASET = "shop-project", "sales"
 TYPES = {"bigint": "INTEGER", "varchar": "STRING", "decimal": "NUMERIC", "timestamp": "DATETIME", "double": "FLOAT"}
@@ -90,31 +91,21 @@ def _cell(value):
 
 @contextmanager
 def bigquery_server():
-    service = Bigquery()
+    service, lock = Bigquery(), threading.Lock()
 
-    class Handler(BaseHTTPRequestHandler):
-        def handle_request(self):
-            parts, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            try:
-                status, answer = (
-                    200,
-                    service.answer(self.command, parts.path, dict(parse_qsl(parts.query)), json.loads(body or "{}")),
+    def answer(asked):
+        url = urlsplit(asked.path)
+        try:
+            with lock:
+                body = service.answer(
+                    asked.method, url.path, dict(parse_qsl(url.query)), json.loads(asked.body or "{}")
                 )
-            except (LookupError, PermissionError, duckdb.Error, sqlglot.ParseError) as error:
-                status = 404 if isinstance(error, LookupError) else 403 if isinstance(error, PermissionError) else 400
-                reason = "accessDenied" if status == 403 else "invalid"
-                answer = {"error": {"message": str(error), "errors": [{"reason": reason, "message": str(error)}]}}
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(json.dumps(answer).encode())
+        except (LookupError, PermissionError, duckdb.Error, sqlglot.ParseError) as error:
+            status = 404 if isinstance(error, LookupError) else 403 if isinstance(error, PermissionError) else 400
+            cause = {"reason": "accessDenied" if status == 403 else "invalid", "message": str(error)}
+            return json_reply(status, {"error": {"message": str(error), "errors": [cause]}})
+        return json_reply(200, body)
 
-        do_GET = do_POST = handle_request
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        service.url = f"http://127.0.0.1:{server.server_port}"
+    with web_server(answer) as server:
+        service.url = server.url
         yield service
-        server.shutdown()

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from google.auth import jwt
 
 from tests.support.servers import free_port, is_listening, running, wait_for
-from tests.support.web import Reply, forward, web_server
+from tests.support.web import forward, json_reply, web_server
 
 WRITER = "writer@shop-project.iam.gserviceaccount.com"
 
@@ -42,12 +42,8 @@ def gcs_emulator():
         yield f"http://127.0.0.1:{port}"
 
 
-def _json(status, body):
-    return Reply(status, json.dumps(body).encode(), {"Content-Type": "application/json"})
-
-
 def _error(status, message, name=""):
-    return _json(status, {"error": {"code": status, "message": message, "status": name}})
+    return json_reply(status, {"error": {"code": status, "message": message, "status": name}})
 
 
 class Google:
@@ -58,7 +54,7 @@ class Google:
         self.denied, self.disabled, self.token_creators = set(), set(), set()
         self.intercept = lambda _: None
         self._tokens = {}
-        self._http = httpx.Client(base_url=emulator, trust_env=False)
+        self._http = httpx.Client(base_url=emulator, trust_env=False, verify=False)  # no TLS, so load no roots
 
     def new_bucket(self):
         name = f"b-{uuid.uuid4().hex}"
@@ -84,16 +80,16 @@ class Google:
             public = _key().public_key().public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.PKCS1)
             who = jwt.decode(parse_qs(asked.body.decode())["assertion"][0], public)["iss"]
             if who in self.disabled:
-                return _json(400, {"error": "invalid_grant", "error_description": "Invalid JWT Signature."})
-            return _json(200, {"access_token": self._token(who), "expires_in": 3600})
+                return json_reply(400, {"error": "invalid_grant", "error_description": "Invalid JWT Signature."})
+            return json_reply(200, {"access_token": self._token(who), "expires_in": 3600})
         if not (who := self._tokens.get(asked.headers["Authorization"])):
             return _error(401, "Invalid Credentials")
         if target := re.fullmatch(r"/v1/projects/-/serviceAccounts/(.+):generateAccessToken", path):
             if (who, target[1]) not in self.token_creators:
                 return _error(403, "Permission 'iam.serviceAccounts.getAccessToken' denied", "PERMISSION_DENIED")
-            return _json(200, {"accessToken": self._token(target[1]), "expireTime": "2099-01-01T00:00:00Z"})
+            return json_reply(200, {"accessToken": self._token(target[1]), "expireTime": "2099-01-01T00:00:00Z"})
         if path.endswith("/roles"):
-            return _json(200, {})
+            return json_reply(200, {})
         asked.who = who
         if _permission(asked.method, path) in self.denied:
             return _error(403, f"{who} does not have access")

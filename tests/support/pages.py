@@ -4,7 +4,7 @@ import os
 from contextlib import contextmanager
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
@@ -72,11 +72,12 @@ def browser(live_server, sign_in, monkeypatch):
 def check_page(page):
     """The open page has no serious fault of accessibility in light or dark, and fits a phone."""
     size = page.viewport_size
+    page.evaluate(AXE_SCRIPT)
     for scheme, width in (("dark", 390), ("light", size["width"])):
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
         page.set_viewport_size(size | {"width": width})
         page.locator(f"html[data-bs-theme={scheme}]").wait_for()
-        found = Axe().run(page).response["violations"]
+        found = page.evaluate("async () => (await axe.run({resultTypes: ['violations']})).violations")
         serious = [
             (fault["id"], [node["html"][:200] for node in fault["nodes"][:3]])
             for fault in found

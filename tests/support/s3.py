@@ -12,19 +12,14 @@ from tests.support.web import Reply, forward, web_server
 
 
 def user_with(minio, folder, statements):
-    """The keys of a new user who holds only these statements. MinIO enforces a user's policy, not a principal."""
+    """New keys that hold only these statements. MinIO enforces a key's policy, not a principal."""
     name, secret = f"u{uuid.uuid4().hex[:12]}", uuid.uuid4().hex
     bare = [{key: value for key, value in one.items() if key != "Principal"} for one in statements]
     (folder / name).write_text(json.dumps({"Version": "2012-10-17", "Statement": bare}))
     env = os.environ | {"MC_HOST_t": minio.url.replace("//", f"//{minio.key}:{minio.secret}@"), "MC_UPDATE": "off"}
-    for arguments in (
-        ["user", "add", "t", name, secret],
-        ["policy", "create", "t", name, folder / name],
-        ["policy", "attach", "t", name, "--user", name],
-    ):
-        subprocess.run(
-            [program("mc"), "-C", folder / "mc", "admin", *arguments], env=env, check=True, capture_output=True
-        )
+    add = ["admin", "user", "svcacct", "add", "t", minio.key, "--access-key", name, "--secret-key", secret]
+    command = [program("mc"), "-C", folder / "mc", *add, "--policy", folder / name]
+    subprocess.run(command, env=env, check=True, capture_output=True)
     return {"access_key_id": name, "secret_access_key": secret}
 
 

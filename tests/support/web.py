@@ -1,5 +1,6 @@
 """A web server on loopback, whose answers the test gives."""
 
+import json
 import threading
 from base64 import b64encode
 from contextlib import closing, contextmanager, suppress
@@ -24,6 +25,10 @@ class Reply:
     status: int = 200
     body: bytes = b""
     headers: dict = field(default_factory=dict)
+
+
+def json_reply(status, body, **headers):
+    return Reply(status, json.dumps(body).encode(), {"Content-Type": "application/json", **headers})
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from feeds.base.errors import Invalid
 from feeds.models import Source
-from tests.support.gcs import gcs_emulator, google_front
+from tests.support.gcs import google_front
 from tests.support.reading import session_of
 from tests.support.sftp import sftp_server
 from tests.support.shop import DAY, SOURCE, orders
@@ -26,7 +26,7 @@ def store(request, shop, tmp_path):
             minio = request.getfixturevalue("minio")
             yield minio.destination(minio.new_bucket()) | {"prefix": "exports"}
         elif request.param == "gcs":
-            google = stack.enter_context(google_front(stack.enter_context(gcs_emulator())))
+            google = stack.enter_context(google_front(request.getfixturevalue("emulator")))
             yield google.destination(google.new_bucket())
         elif request.param == "sftp":
             yield stack.enter_context(sftp_server(tmp_path / "root"))
