@@ -210,3 +210,12 @@ def test_verifying_reads_each_byte_once_and_finds_one_that_changed(host, tmp_pat
         assert (store.verify(file), sum(served)) == (Verdict.SAME, file.size)
         (root / "a.json").write_bytes(bytes(file.size - 1) + b"x")
         assert store.verify(file) == Verdict.DIFFERENT
+
+
+def test_parts_take_turns_on_a_server_that_allows_one_connection(shop, tmp_path):
+    with sftp_server(tmp_path / "root", sign_ins=1) as server:
+        connect(shop, server, count=40, part_size="1KB")
+        run = shop.export()
+    parts = files_in(tmp_path / "root").values()
+    assert run.status == "delivered", run.message
+    assert len(parts) > 4 and sum(len(parse_lines(part)) for part in parts) == 40

@@ -2,6 +2,8 @@
 
 import asyncio
 import getpass
+import itertools
+import math
 import os
 import subprocess
 import threading
@@ -53,8 +55,12 @@ def openssh_server(folder):
 
 
 @contextmanager
-def sftp_server(root, quirks=asyncssh.SFTPServer, passwords=None):
-    """Yields a destination's settings. `quirks` subclasses `SFTPServer`. Passwords that arrive go in `passwords`."""
+def sftp_server(root, quirks=asyncssh.SFTPServer, passwords=None, sign_ins=math.inf):
+    """Yields a destination's settings. `quirks` subclasses `SFTPServer`. Passwords that arrive go in `passwords`.
+
+    It lets in only the first `sign_ins`.
+    """
+    tries = itertools.count(1)
 
     class Server(asyncssh.SSHServer):
         def password_auth_supported(self):
@@ -63,7 +69,7 @@ def sftp_server(root, quirks=asyncssh.SFTPServer, passwords=None):
         def validate_password(self, username, password):
             if passwords is not None:
                 passwords.append(password)
-            return (username, password) == ("feedport", PASSWORD)
+            return (username, password) == ("feedport", PASSWORD) and next(tries) <= sign_ins
 
     async def listen():
         def serve(channel):

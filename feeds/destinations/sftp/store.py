@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
+from queue import Empty, LifoQueue
 from typing import IO
 
 from paramiko import SFTPAttributes, SFTPFile
@@ -45,34 +46,42 @@ class SftpStore(Store):
     def __init__(self, settings: Sftp, host: Host, side: Side) -> None:
         self._settings, self._host, self._side = settings, host, side
         # A connection for each thread: paramiko's client serves one, and some servers allow one file at a time.
-        self._idle = [sign_in(settings, host, side)]
+        self._idle = LifoQueue[Client]()
+        self._idle.put(sign_in(settings, host, side))
+        self._may_add = True
         self._known_at_upload: dict[str, Verdict] = {}
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().disconnect()
+        while not self._idle.empty():
+            self._idle.get().disconnect()
+
+    def _take(self) -> Client:
+        with suppress(Empty):
+            return self._idle.get_nowait()
+        if self._may_add:
+            with suppress(Failure):
+                return sign_in(self._settings, self._host, self._side)
+            self._may_add = False  # the server may allow a user no more connections, so the threads take turns
+        return self._idle.get()
 
     @contextmanager
     def _client(self, doing: str, name: str) -> Iterator[Client]:
+        client = self._take()
         try:
-            client = self._idle.pop()
-        except IndexError:
-            client = sign_in(self._settings, self._host, self._side)
-        if client.sock.closed:  # the server ended it while it was idle
-            client.disconnect()
-            client = sign_in(self._settings, self._host, self._side)
-        try:
+            if client.sock.closed:  # it broke, or the server ended it while it was idle
+                client.disconnect()
+                client = sign_in(self._settings, self._host, self._side)
             with ssh_errors(self._settings, self._side), _answered(client):
                 yield client
         except Refusal as refusal:
-            self._idle.append(client)
             message = f"{self._settings.host} would not {doing} {self._settings.path_of(name) or '.'}: {refusal}."
             fix = f"Check the path and the free space, and that {self._settings.username} may {doing} files there."
             raise Failure(self._side, message, fix, retry=str(refusal) == "Failure") from None
         except BaseException:
             client.disconnect()
             raise
-        self._idle.append(client)
+        finally:
+            self._idle.put(client)
 
     def put(self, file: Outgoing) -> None:
         path = self._settings.path_of(file.name)
