@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import IO, TYPE_CHECKING, Annotated, ClassVar, cast
+from typing import IO, TYPE_CHECKING, Annotated, ClassVar, Self, cast
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
 from feeds.base.checks import Check
-from feeds.base.errors import Side
+from feeds.base.errors import Failure, Side
 from feeds.base.host import Entry, Host, Keyring, Shelf
 from feeds.base.settings import Settings
 from feeds.destinations.policy import Audience, Instruction, Policy
@@ -32,6 +34,14 @@ class Outgoing:
     sha256: str
     open: Callable[[], IO[bytes]]
     sending: str = ""  # what its retries share, and a later sending of the same bytes does not
+
+    @classmethod
+    def of(cls, name: str, content: bytes, sending: str = "") -> Self:
+        return cls(name, len(content), hashlib.sha256(content).hexdigest(), partial(BytesIO, content), sending)
+
+    def blocks(self, size: int = 2**20) -> Iterator[bytes]:
+        with self.open() as stream:
+            yield from iter(partial(stream.read, size), b"")
 
     @property
     def content_type(self) -> str:
@@ -89,6 +99,12 @@ class Store(ABC):
         digest = hashlib.sha256()
         self.download(file.name, cast(IO[bytes], SimpleNamespace(write=digest.update)))
         return Verdict.SAME if digest.hexdigest() == file.sha256 else Verdict.DIFFERENT
+
+    def settle_race(self, file: Outgoing, side: Side) -> None:
+        """After a conditional write was refused. The other writer may have been our own first try, unanswered."""
+        if self.verify(file) != Verdict.SAME:
+            message = f"Something else wrote {file.name} during its upload."
+            raise Failure(side, message, "Check what else writes there.", retry=True) from None
 
 
 def unfinished_stem(name: str) -> str:

@@ -1,8 +1,6 @@
 """The connection test: tries, in the real folders, each right that a run and a re-export need."""
 
-import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from io import BytesIO
 
 from feeds.base.checks import Check, Outcome
 from feeds.base.errors import Failure, Refused, Side
@@ -78,8 +76,8 @@ class _Probe:
         )
 
     def _file(self, text: str) -> Outgoing:
-        content = f"{text} Feedport checks its access with this file, which you may delete.\n".encode()
-        return Outgoing(self._name, len(content), hashlib.sha256(content).hexdigest(), lambda: BytesIO(content))
+        content = f"{text} Feedport checks its access with this file, which you may delete.\n"
+        return Outgoing.of(self._name, content.encode())
 
     def _verify(self, file: Outgoing) -> str | None:
         if (verdict := self._store.verify(file)).is_bad:

@@ -8,6 +8,14 @@ from urllib.parse import unquote
 from feeds.base.settings import Json
 
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+SCHEMA_OF_TYPE: dict[str, Json] = {
+    "text": {"type": "string"},
+    "integer": {"type": "integer"},
+    "decimal": {"type": "number"},
+    "boolean": {"type": "boolean"},
+    "date": {"type": "string", "format": "date"},
+    "datetime": {"type": "string", "format": "date-time"},
+}
 # `local-date-time` is for partners that write times with no zone, which `date-time` forbids.
 TIME_FORMATS = ("date-time", "local-date-time")
 

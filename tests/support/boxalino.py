@@ -15,7 +15,7 @@ from decimal import Decimal
 from urllib.parse import parse_qs, urlsplit
 
 from feeds.partners.boxalino.schemas import bigquery_fields
-from tests.support.web import Reply, web_server
+from tests.support.web import Reply, json_reply, web_server
 
 STEPS = ("/load", "/load/chunk", "PUT", "/load/bq", "/sync", "/sync/check")
 DOCS_BY_TYPE = {
@@ -73,7 +73,7 @@ def _check_record(record, fields):
 
 
 def as_json(body, status=200):
-    return Reply(status, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    return json_reply(status, body)
 
 
 BROKEN_OFF = Reply(200, b"", {"Content-Length": 100, "Connection": "close"})

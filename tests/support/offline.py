@@ -3,7 +3,7 @@
 import os
 
 
-def go_offline(**settings):
+def go_offline(**settings: str) -> None:
     for name in list(os.environ):
         if name.startswith(("FEEDPORT_", "AWS_", "GOOGLE_")) or name in ("DATABASE_URL", "REDIS_URL"):
             del os.environ[name]

@@ -18,16 +18,8 @@ from feeds.definition.drafting.sketch import (
     is_object,
     required_names,
 )
-from feeds.engine.shape import Shape
+from feeds.engine.shape import SCHEMA_OF_TYPE, Shape
 
-SCHEMAS = {
-    "text": {"type": "string"},
-    "integer": {"type": "integer"},
-    "decimal": {"type": "number"},
-    "boolean": {"type": "boolean"},
-    "date": {"type": "string", "format": "date"},
-    "datetime": {"type": "string", "format": "date-time"},
-}
 KINDS = {"time": TIMES, "changed": TIMES} | dict.fromkeys(("quantity", "price", "revenue", "total"), NUMBERS)
 
 
@@ -82,7 +74,10 @@ def columns_used(document: DocumentSketch) -> set[str]:
 
 def schema_of_columns(columns: Columns) -> Json:
     """For a partner that takes the rows as they are."""
-    return {"type": "object", "properties": {name: SCHEMAS[kind.partition("(")[0]] for name, kind in columns.items()}}
+    return {
+        "type": "object",
+        "properties": {name: SCHEMA_OF_TYPE[kind.partition("(")[0]] for name, kind in columns.items()},
+    }
 
 
 def suggest_field(name: str, parent: str, shape: Shape, columns: Columns, has_rows: bool) -> Slot:

@@ -64,16 +64,13 @@ class GcsStore(OpenBucket, Store):
                     **PATIENCE,
                 )
             except PreconditionFailed:
-                if self.verify(file) != Verdict.SAME:  # or else it was our own first try, whose answer was lost
-                    message = f"Something else wrote {file.name} during its upload."
-                    raise Failure(self._side, message, "Check what else writes there.", retry=True) from None
+                self.settle_race(file, self._side)
 
     def _crc32c(self, file: Outgoing) -> str:
         if file.sha256 not in self._checksums:
             checksum = google_crc32c.Checksum()
-            with file.open() as body:
-                while chunk := body.read(1 << 20):
-                    checksum.update(chunk)
+            for block in file.blocks():
+                checksum.update(block)
             self._checksums[file.sha256] = base64.b64encode(checksum.digest()).decode()
         return self._checksums[file.sha256]
 

@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from datetime import timedelta
-from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import IO, Any
@@ -73,9 +72,7 @@ class HttpStore(Store):
             "Idempotency-Key": hashlib.sha256(f"{file.name} {file.sha256} {file.sending}".encode()).hexdigest(),
         }
         for tries_left in reversed(range(TRIES)):
-            with file.open() as body:
-                chunks = iter(partial(body.read, 1 << 18), b"")
-                reply = self._ask(self._settings.method, file.name, headers=headers, content=chunks)
+            reply = self._ask(self._settings.method, file.name, headers=headers, content=file.blocks())
             if reply.is_success:
                 return
             wait = retry_after(reply.headers) if reply.status_code in (429, 503) else None

@@ -49,7 +49,7 @@ class S3Store(Store):
                 send(file, condition)
             except ClientError as error:
                 if status_of(error) == 412 or code_of(error) == "NoSuchKey":
-                    self._settle_race(file)
+                    self.settle_race(file, self._aws.side)
                 elif condition and (status_of(error) == 501 or ("IfMatch" in condition and status_of(error) == 403)):
                     # The store has no conditional writes, or we lack the right to read that they need.
                     self._has_conditions = False
@@ -74,12 +74,6 @@ class S3Store(Store):
         key = self._settings.path_of(name)
         found = self._s3.list_objects_v2(**self._aws.where, Prefix=key, MaxKeys=1).get("Contents", [])
         return next((stored for stored in found if stored["Key"] == key), None)
-
-    def _settle_race(self, file: Outgoing) -> None:
-        """The other writer may have been our own first try, whose answer was lost."""
-        if self.verify(file) != Verdict.SAME:
-            message = f"Something else wrote {file.name} during its upload."
-            raise Failure(self._aws.side, message, "Check what else writes there.", retry=True)
 
     def _describe(self, file: Outgoing) -> dict[str, Any]:
         settings, described = self._settings, {"ContentType": file.content_type}
@@ -222,10 +216,9 @@ def _sha256_as_stored(file: Outgoing) -> bytes:
     if file.size <= LARGEST_SINGLE_UPLOAD:
         return bytes.fromhex(file.sha256)
     whole, of_pieces = hashlib.sha256(), hashlib.sha256()
-    with file.open() as body:
-        while piece := body.read(_piece_size(file)):
-            whole.update(piece)
-            of_pieces.update(hashlib.sha256(piece).digest())
+    for piece in file.blocks(_piece_size(file)):
+        whole.update(piece)
+        of_pieces.update(hashlib.sha256(piece).digest())
     return of_pieces.digest() if whole.hexdigest() == file.sha256 else b""
 
 

@@ -57,8 +57,7 @@ class Warehouse:
                 uri, target, job_id_prefix="feedport_", job_config=options, retry=RETRY, timeout=CALL_SECONDS
             )
             _wait_for(job, file.name)
-        with file.open() as content:
-            lines = sum(block.count(b"\n") for block in iter(lambda: content.read(1 << 20), b""))
+        lines = sum(block.count(b"\n") for block in file.blocks())
         if job.output_rows != lines:
             message = f"BigQuery loaded {job.output_rows} rows of the {lines} in {file.name}."
             raise Failure(Side.DESTINATION, message, "Check whether something else writes to the bucket.", retry=True)

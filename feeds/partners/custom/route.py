@@ -1,11 +1,8 @@
 """Files in a destination, and then a marker that tells the partner that they are complete."""
 
-import hashlib
-import io
 import json
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Literal
 
 from pydantic import Field
@@ -81,10 +78,9 @@ class CustomRoute(FilesRoute):
         for parcel in shipment.parcels:
             for names in self.other_names(parcel.names):
                 covered.setdefault(names.of_part(0), []).append(parcel)
+        sending = shipment.files[0].sending
         return [
-            _in_memory(
-                name, _manifest(shipment, parcels) if self.marker == "manifest" else b"", shipment.files[0].sending
-            )
+            Outgoing.of(name, _manifest(shipment, parcels) if self.marker == "manifest" else b"", sending)
             for name, parcels in covered.items()
         ]
 
@@ -106,7 +102,3 @@ def _manifest(shipment: Shipment, parcels: Sequence[Parcel]) -> bytes:
     ]
     made = {"feed": occasion.feed, "date": str(occasion.date), "exported_at": f"{occasion.started:%Y-%m-%dT%H:%M:%SZ}"}
     return json.dumps(made | {"files": files}, ensure_ascii=False).encode() + b"\n"
-
-
-def _in_memory(name: str, content: bytes, sending: str) -> Outgoing:
-    return Outgoing(name, len(content), hashlib.sha256(content).hexdigest(), partial(io.BytesIO, content), sending)

@@ -1,6 +1,5 @@
 """The File Upload API's two steps: ask for an address, then put the bytes there."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import httpx
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from feeds.partners.lexer.routes import UploadApi
 
 MAX_FILE_SIZE = 5 * 10**9
-BLOCK_SIZE = 1 << 20
 API, STORE = "Lexer's upload API", "Lexer's file store"
 
 
@@ -60,9 +58,8 @@ def _ask(api: httpx.Client, url: str, request: Json) -> tuple[str, str]:
 
 
 def _put(store: httpx.Client, address: str, file: Outgoing) -> None:
-    with file.open() as stream, explained(Side.PARTNER, STORE):
-        blocks = iter(partial(stream.read, BLOCK_SIZE), b"")
-        reply = store.put(address, content=blocks, headers={"Content-Length": str(file.size)})
+    with explained(Side.PARTNER, STORE):
+        reply = store.put(address, content=file.blocks(), headers={"Content-Length": str(file.size)})
     if reply.status_code != 200:
         failure = http_failure(reply, Side.PARTNER, STORE)
         # Whatever was wrong with this address, such as its age, the next attempt gets another.

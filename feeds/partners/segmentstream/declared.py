@@ -4,18 +4,8 @@ from collections.abc import Mapping
 
 from feeds.base.errors import Refused, at
 from feeds.base.settings import Json
-from feeds.engine.helpers import Helper
 from feeds.engine.mapping import Node
-from feeds.engine.shape import JSON_TYPES, Shape
-
-BY_COLUMN_TYPE: dict[str, Json] = {
-    "text": {"type": "string"},
-    "integer": {"type": "integer"},
-    "decimal": {"type": "number"},
-    "boolean": {"type": "boolean"},
-    "date": {"type": "string", "format": "date"},
-    "datetime": {"type": "string", "format": "date-time"},
-}
+from feeds.engine.shape import JSON_TYPES, SCHEMA_OF_TYPE, Shape
 
 
 def with_mapped_fields(schema: Json, fields: Mapping[str, Node], column_types: Mapping[str, str]) -> Json:
@@ -40,27 +30,17 @@ def _schema_of(node: Node, types: Mapping[str, str]) -> Json:
     elif node.items:
         one = {"type": "array", "items": _schema_of(node.items[0], types)}
     elif node.take == "count":
-        one = BY_COLUMN_TYPE["integer"]
+        one = SCHEMA_OF_TYPE["integer"]
     elif node.value is not None:
         one = {"type": JSON_TYPES[type(node.value)]}
     elif reshaping := [step for step in node.then if step.default is None]:
-        one = BY_COLUMN_TYPE["text" if reshaping[-1].round is None else "decimal"]
+        one = SCHEMA_OF_TYPE["text" if reshaping[-1].round is None else "decimal"]
         if any(step.makes_list for step in reshaping):
             one = {"type": "array", "items": one}
     elif node.column:
         undeclared = "decimal" if node.take == "sum" else "text"
-        one = BY_COLUMN_TYPE[types.get(node.column.strip().casefold(), undeclared).partition("(")[0]]
-        for step in node.then or []:
-            one = _after(step, one)
+        one = SCHEMA_OF_TYPE[types.get(node.column.strip().casefold(), undeclared).partition("(")[0]]
     else:
         fix = "Add the field to a schema of your own, or make it a column of a query source."
         raise Refused("BigQuery needs this field's type, and an expression declares none.", fix)
     return {"type": "array", "items": one} if node.each else one
-
-
-def _after(step: Helper, before: Json) -> Json:
-    if before["type"] == "array":
-        return before | {"items": _after(step, before["items"])}
-    if step.split and step.part is None:
-        return {"type": "array", "items": BY_COLUMN_TYPE["text"]}
-    return {"default": before, "round": BY_COLUMN_TYPE["decimal"]}.get(step.name, BY_COLUMN_TYPE["text"])
