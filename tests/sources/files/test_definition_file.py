@@ -22,3 +22,8 @@ def test_it_may_be_saved_on_windows(inbox, encoding):
 def test_a_no_break_space_is_named(inbox):
     with pytest.raises(Refused, match=r"line 2.*no-break spaces"):
         read(inbox, TEXT.replace(": ", ":\xa0", 1))
+
+
+def test_it_is_dumped_in_utf_8_whatever_the_locale(feedport):
+    feedport.apply(GIVEN)
+    assert "Café" in feedport("dump", "shop", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
