@@ -203,14 +203,6 @@ def test_a_line_whose_order_cannot_be_read_counts_against_every_day(shop):
         assert any(text.startswith("lines.csv, row 8: order is not") for text in problems(shop.export(day)))
 
 
-def test_a_fault_that_cannot_be_traced_stops_the_run_even_if_rejects_are_allowed(shop):
-    sql = f"with sold as ({JOIN}) select * from sold where quantity > 0"
-    stock(shop, sql, lines=LINES.replace("3,20,4", "3,20,four"), allow_rejects="90%")
-    run = shop.export()
-    assert run.status == "failed"
-    assert "lines.csv, row 5: quantity is not" in run.message and "four" in run.message
-
-
 def test_a_query_that_no_feed_reads_yet_is_checked_too(shop):
     with pytest.raises(Invalid, match=r"sources\.spare\.sql: The query cannot be read"):
         stock(shop, sources={"spare": {"kind": "query", "sql": "selec 1"}})
@@ -241,7 +233,7 @@ def test_a_product_listed_twice_rejects_the_orders_that_hold_it(shop, monkeypatc
 
 
 def test_lookups_that_cannot_be_checked_stop_the_run(shop):
-    stock(shop, sources={"orders": {"kind": "query", "sql": JOIN + " order by sku", "lookups": ["products"]}})
+    stock(shop, sources={"orders": {"kind": "query", "sql": JOIN + " limit 9", "lookups": ["products"]}})
     assert "`lookups` cannot check 'products'" in shop.export().message
 
 
@@ -270,3 +262,71 @@ def test_a_query_that_cannot_be_traced_runs_once_for_all_who_read_it(shop):
         shop.write(PRODUCTS.replace("Mug", "Changed"), "products.csv")
         names = [name for batch in reader(Request(("name",), LONDON)) for name in batch["name"].to_pylist()]
     assert sorted(zip(skus, names, strict=True)) == [("A", "Mug"), ("B", "Cup"), ("C", "Jug")]
+
+
+GROUPED = JOIN.replace("*", '"order", "at", sku, name, price, sum(quantity) as quantity') + " group by all"
+
+
+@pytest.mark.parametrize("sql", [JOIN, JOIN + " order by sku", GROUPED.replace("group", "where quantity > 0 group")])
+def test_a_product_listed_twice_is_caught_with_no_setting(shop, sql):
+    stock(shop, sql, products=PRODUCTS + "20,B,Cup,0.10\n", allow_rejects="50%")
+    [problem] = set(problems(shop.export()))
+    assert problem.startswith("products.csv, row 5: the record has more than one match") and "many_to_many" in problem
+    assert quantities(shop) == {"2": [2]}
+
+
+def test_an_order_listed_twice_fails_only_its_own_day(shop):
+    stock(shop, JOIN + " where quantity > 0", heads=ORDERS + "3,2024-06-14 09:00\n")
+    assert shop.export().status == "delivered"
+    assert "has a row of lines that matches more than one other" in shop.export(NEXT_DAY).message
+
+
+def test_a_repeat_that_the_query_filters_out_is_none(shop):
+    sql = JOIN.replace("*", "*, name = 'Old' as is_old") + " where not is_old"
+    stock(shop, sql, products=PRODUCTS + "20,B,Old,0.20\n")
+    assert shop.export().status == "delivered"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [{"sql": JOIN, "many_to_many": ["products"]}, {"sql": 'from heads join lines using ("order") cross join products'}],
+)
+def test_a_join_may_be_meant_to_multiply(shop, query):
+    stock(shop, products=PRODUCTS + "20,B,Cup,0.10\n", sources={"orders": {"kind": "query", **query}})
+    assert shop.export().status == "delivered"
+    assert quantities(shop)["1"].count(3) > 1
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"with sold as ({JOIN} where quantity > 0) from sold",
+        f"with lines as (from lines where quantity > 0), products as (select distinct * from products) {JOIN}",
+        'with lines("order", product, n) as (from lines) ' + JOIN.replace("*", "*, n as quantity"),
+        JOIN.replace("lines", "(select * replace (coalesce(quantity, 1) as quantity) from lines) l"),
+        f"{JOIN} where sku = 'A' union all {JOIN} where sku = 'B'",
+        f"with a as ({JOIN}) from (from a where sku = 'A' union all by name from a where sku = 'B') where quantity < 9",
+    ],
+)
+def test_a_fault_keeps_to_its_day_through_the_parts_of_a_query(shop, sql):
+    stock(shop, sql, lines=LINES.replace("3,20,4", "3,20,four"))
+    run = shop.export(DAY)
+    assert run.status == "delivered", run.message
+    assert {order: sorted(found) for order, found in quantities(shop).items()} == {"1": [1, 3, 6], "2": [2]}
+    assert problems(shop.export(NEXT_DAY))[0].startswith("lines.csv, row 5: quantity is not")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        JOIN.replace("*", "distinct *"),
+        f"with top as (from lines order by quantity limit 3) {JOIN.replace('lines', 'top')}",
+        f"{JOIN} where quantity > (select min(quantity) from lines)",
+        f"{JOIN} union {JOIN}",
+        f"with total as (select sum(quantity) as n from lines) {JOIN}, total",
+    ],
+)
+def test_a_fault_that_could_change_any_record_stops_the_run(shop, sql):
+    stock(shop, sql, lines=LINES.replace("3,20,4", "3,20,four"), allow_rejects="90%")
+    message = shop.export().message
+    assert "lines.csv, row 5: quantity is not" in message and "no telling which records" in message

@@ -26,6 +26,9 @@ class Query(Source):
     lookups: list[str] = Field(
         [], description="Joined sources in which a row may have only one match. A second one rejects its record."
     )
+    many_to_many: list[str] = Field(
+        [], description="Joined sources whose rows are meant to match several, and to be matched by several."
+    )
     timeout: Duration = Field("30m", description="How long one read may take.")
 
     def open(self, session: Session) -> "QueryReader":

@@ -21,8 +21,9 @@ from feeds.engine.sql_work import WHOLE, check_comparable
 from feeds.sources.base import Session
 from feeds.sources.query.faults import Carrier
 from feeds.sources.query.inputs import Input
-from feeds.sources.query.lookups import Lookups
-from feeds.sources.query.syntax import Select, written_out
+from feeds.sources.query.interim import InterimTables, Untraceable
+from feeds.sources.query.multiplying import mark_multiplied_rows
+from feeds.sources.query.syntax import Select
 from feeds.sources.query.tracing import Trace, place_column
 from feeds.sources.typed import Raw, find_columns
 
@@ -64,14 +65,14 @@ class Execution(ExitStack):
             places = find_columns(self._request.columns, described.columns, "The query")
             values = [self._exact(name, f"c{place}", described.types[place]) for name, place in places.items()]
             aliases = ", ".join(f"c{place}" for place in range(len(described.columns)))
-            if self._trace.tables and not self._can_trace():
-                self._trace.tables, lead = [], None
-            carrier = Carrier(self._connection, self._trace, self._inputs, self._request.columns)
-            sql = self._trace.sql(carrier.faulty) if self._trace.tables else written_out(self._select.tree)
-            lookups = Lookups(self._source.lookups, self._trace, self._inputs)
-            hidden = dict.fromkeys(
-                [*carrier.columns, *lookups.columns, *([] if lead is None else [place_column(lead)])]
-            )
+            self._trace.check(self._connection)
+            with self._time_limit():
+                mark_multiplied_rows(self._source, self._connection, self._trace, self._inputs)
+            trace, inputs = self._trace_for_faults()
+            lead = lead if trace is self._trace and trace.tables else None
+            carrier = Carrier(self._connection, trace, inputs, self._request.columns)
+            sql = trace.sql(carrier.faulty)
+            hidden = [*carrier.columns, *([] if lead is None else [place_column(lead)])]
             listed = ", ".join([*values, *hidden] or ["1"])
             with self._time_limit():
                 reader = self._connection.sql(f"select {listed} from ({sql}) result({aliases})").to_arrow_reader(
@@ -81,7 +82,7 @@ class Execution(ExitStack):
                 for rows in reader:
                     files, numbers = self._origins(rows, lead, count)
                     columns = dict(zip(places, rows.columns, strict=False))
-                    yield Raw(columns, numbers, carrier.carried_by(rows) + lookups.second_matches(rows)), files
+                    yield Raw(columns, numbers, carrier.carried_by(rows)), files
                     count += len(rows)
             yield carrier.left_behind(dict(zip(places, reader.schema.types, strict=False)))
 
@@ -124,13 +125,12 @@ class Execution(ExitStack):
             with suppress(duckdb.BinderException):  # an operand may name a column of the result
                 check_comparable(self._connection.sql(operands), Side.SOURCE, "The query")
 
-    def _can_trace(self) -> bool:
-        """A total over all rows, for one, has no place for the row that it came from."""
-        try:
-            self._connection.sql(self._trace.sql(set()))
-        except duckdb.BinderException:
-            return False
-        return True
+    def _trace_for_faults(self) -> tuple[Trace, Mapping[str, Input]]:
+        """A query is run in parts only where a fault could not be followed otherwise, since that takes room."""
+        if not all(self._trace.follows(source) for source, loaded in self._inputs.items() if loaded.faults):
+            with suppress(Untraceable), self._time_limit():
+                return InterimTables(self._connection, self._inputs, self._names, self._folder).trace(self._select)
+        return self._trace, self._inputs
 
     def _exact(self, name: str, column: str, kind: duckdb.sqltypes.DuckDBPyType) -> str:
         """A column of the result in one of our types, with no float noise."""

@@ -50,8 +50,10 @@ class Carrier:
         )
         kept, unjudged = {}, []
         for place, faults in loaded.faults.items():
-            if faults := [fault for fault in faults if fault.spreads or _key(fault) not in only_shown - wanted]:
-                kept[place] = [fault if _key(fault) in only_shown else fault._replace(spreads=True) for fault in faults]
+            if faults := [fault for fault in faults if fault.spreads or column_of(fault) not in only_shown - wanted]:
+                kept[place] = [
+                    fault if column_of(fault) in only_shown else fault._replace(spreads=True) for fault in faults
+                ]
                 unjudged.append(_touches(faults, filtered_by))
                 if _touches(faults, matched_by):
                     self._unjoined[source].add(place)
@@ -59,7 +61,9 @@ class Carrier:
         places = {"place": pa.array(list(loaded.faults), pa.int64()), "unjudged": pa.array(unjudged, pa.bool_())}
         places["spreads"] = pa.array([any(fault.spreads for fault in faults) for faults in kept.values()], pa.bool_())
         self._connection.register("arriving rows", ArrowStream(pa.table(places)))
-        self._connection.execute(f'create table {fault_table(loaded.source)} as from "arriving rows"').fetchall()
+        self._connection.execute(
+            f'create or replace table {fault_table(loaded.source)} as from "arriving rows"'
+        ).fetchall()
 
     def _has_unknown_partition(self, loaded: Input) -> bool:
         if not self._trace.has_windows:
@@ -78,6 +82,10 @@ class Carrier:
                 self._unjoined[table.source].discard(place)
                 carried += [(position, fault) for fault in self._inputs[table.source].faults[place]]
         return carried
+
+    @property
+    def has_left_any_behind(self) -> bool:
+        return any(self._unjoined.values())
 
     def left_behind(self, types: Mapping[str, pa.DataType]) -> tuple[Raw, pa.Array]:
         """The faulty rows that joined nothing, with such of their values as the result would have shown."""
@@ -104,9 +112,11 @@ class Carrier:
         return pa.nulls(len(places), kind)
 
 
-def _key(fault: Fault) -> str | None:
+def column_of(fault: Fault) -> str | None:
     return fault.column and column_key(fault.column)
 
 
 def _touches(faults: list[Fault], columns: set[str]) -> bool:
-    return bool(columns) and any(fault.column is None or fault.spreads or _key(fault) in columns for fault in faults)
+    return bool(columns) and any(
+        fault.column is None or fault.spreads or column_of(fault) in columns for fault in faults
+    )

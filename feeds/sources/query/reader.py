@@ -14,10 +14,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from feeds.engine.rows import FILE, Batches, Request, column_key
+from feeds.engine.rows import FILE, Batches, Fault, Request, column_key
 from feeds.sources.arrival import has_rows
 from feeds.sources.base import Remark, Session
 from feeds.sources.query.execution import Execution
+from feeds.sources.query.faults import column_of
 from feeds.sources.query.syntax import parse_select
 from feeds.sources.query.tracing import Trace
 from feeds.sources.typed import Raw, Typer, find_columns
@@ -34,7 +35,7 @@ class QueryReader:
         self._session = session
         self._select = parse_select(source.sql)
         self._folder = Path(session.enter_context(TemporaryDirectory(dir=session.host.scratch)))
-        self._kept_results: dict[Request, tuple[Path, int]] = {}
+        self._kept_results: dict[Request, _KeptResult] = {}
         self._keeping = threading.Lock()
         # Opened now, since reading starts in other threads.
         for name in self._select.sources:
@@ -87,14 +88,11 @@ class QueryReader:
             self._count_left_out(request, execution.left_out)
             return
         find_columns(request.columns, self.names, "The query")
-        count = 0
-        path, left_out = self._kept(request)
-        self._count_left_out(request, left_out)
-        with pa.OSFile(str(path)) as file:
-            for rows in pa.ipc.open_stream(file):
-                columns = {name: rows[column_key(name)] for name in request.columns}
-                yield Raw(columns, np.arange(count + 1, count + 1 + len(rows))), pa.nulls(len(rows), pa.string())
-                count += len(rows)
+        kept, wanted = self._kept(request), {None, *map(column_key, request.columns)}
+        self._count_left_out(request, kept.left_out)
+        for raw in kept.read(request.columns):
+            faults = [(at, one) for at, one in raw.faults if one.spreads or column_of(one) in wanted]
+            yield replace(raw, faults=faults), pa.nulls(len(raw.numbers), pa.string())
 
     def _count_left_out(self, request: Request, count: int) -> None:
         if count:
@@ -102,21 +100,20 @@ class QueryReader:
 
     @cached_property
     def _can_keep(self) -> bool:
-        """A query that cannot be traced carries no faults and passes no window on, so one result serves all."""
+        """A query that cannot be traced whole passes no window on, so one result serves all."""
         if Trace(self._select, self._input_names).tables:
             return False
         reads_all = all(map(self._select.uses_unnamed_columns, self._select.sources)) or not self._select.plain_stars
         return reads_all and len(set(map(column_key, self.names))) == len(self.names)
 
-    def _kept(self, request: Request) -> tuple[Path, int]:
-        """The whole result on disk. The query's memory is free again before its rows are mapped."""
+    def _kept(self, request: Request) -> "_KeptResult":
         whole = Request(tuple(self.names), request.zone, request.window)
         with self._keeping:
             if whole not in self._kept_results:
-                path = self._folder / f"{len(self._kept_results)}.arrow"
-                with self._execution(whole) as execution, closing(execution.results()) as results:
-                    _write(path, (raw for raw, _ in results))
-                self._kept_results[whole] = path, execution.left_out
+                with self._execution(whole) as execution:
+                    self._kept_results[whole] = _KeptResult(
+                        self._folder / f"{len(self._kept_results)}.arrow", execution
+                    )
             return self._kept_results[whole]
 
     def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
@@ -127,9 +124,28 @@ class QueryReader:
         return Execution(self._source, self._session, self._select, self._input_names, request)
 
 
-def _write(path: Path, results: Iterator[Raw]) -> None:
-    batches = (pa.record_batch({column_key(name): values for name, values in raw.columns.items()}) for raw in results)
-    first = next(batches)
-    with pa.ipc.new_stream(str(path), first.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as file:
-        for rows in chain([first], batches):
-            file.write(rows)
+class _KeptResult:
+    """A whole result on disk. The query's memory is free again before its rows are mapped."""
+
+    def __init__(self, path: Path, execution: Execution) -> None:
+        self._path = path
+        self._faults: list[Sequence[tuple[int, Fault]]] = []  # of each batch
+        with closing(execution.results()) as results:
+            batches = (self._batch(raw) for raw, _ in results)
+            first = next(batches)
+            with pa.ipc.new_stream(str(path), first.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as file:
+                for rows in chain([first], batches):
+                    file.write(rows)
+        self.left_out = execution.left_out
+
+    def _batch(self, raw: Raw) -> pa.RecordBatch:
+        self._faults.append(raw.faults)
+        return pa.record_batch({column_key(name): values for name, values in raw.columns.items()})
+
+    def read(self, columns: Sequence[str]) -> Iterator[Raw]:
+        count = 0
+        with pa.OSFile(str(self._path)) as file:
+            for rows, faults in zip(pa.ipc.open_stream(file), self._faults, strict=True):
+                values = {name: rows[column_key(name)] for name in columns}
+                yield Raw(values, np.arange(count + 1, count + 1 + len(rows)), faults)
+                count += len(rows)

@@ -41,7 +41,7 @@ class Select:
         self.text = text
         self.tree = tree
         self.node: Json = tree["statements"][0]["node"]
-        self._places = list(_tables_in(self.node, frozenset()))
+        self._places = list(tables_in(self.node))
         self.sources = Counter(place["table_name"].lower() for place in self._places)
 
     def table(self, place: Json) -> Mention | None:
@@ -166,21 +166,21 @@ def parts_of(tree: object) -> Iterator[Json]:
             yield from parts_of(branch)
 
 
-def _tables_in(tree: object, defined: frozenset[str]) -> Iterator[Json]:
+def tables_in(tree: object, defined: frozenset[str] = frozenset()) -> Iterator[Json]:
     """Each table that is not one of the query's own WITH clauses."""
     if isinstance(tree, list):
         for branch in tree:
-            yield from _tables_in(branch, defined)
+            yield from tables_in(branch, defined)
     elif isinstance(tree, dict):
         for clause in tree.get("cte_map", {}).get("map", []):
-            yield from _tables_in(clause["value"], defined)
+            yield from tables_in(clause["value"], defined)
             defined |= {clause["key"].lower()}
         if tree.get("type") == "BASE_TABLE" and tree["table_name"].lower() not in defined:
             yield tree
         for name, branch in tree.items():
             recurs = name == "right" and tree.get("type") == "RECURSIVE_CTE_NODE"
             if name != "cte_map":
-                yield from _tables_in(branch, defined | {tree["cte_name"].lower()} if recurs else defined)
+                yield from tables_in(branch, defined | {tree["cte_name"].lower()} if recurs else defined)
 
 
 def _check(part: Json) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
+import duckdb
+
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
 from feeds.sources.query.joins import quoted
@@ -76,10 +78,44 @@ class Trace:
             yield from self._joined(place["left"], optional or kind in ("RIGHT", "FULL"))
             yield from self._joined(place["right"], optional or kind in ("LEFT", "FULL"))
 
-    @property
-    def is_in_source_order(self) -> bool:
-        places = [part for part in parts_of(self._select.node.get("from_table")) if part.get("type") == "JOIN"]
-        return len(self.tables) == len(places) + 1 and not (self.is_grouped or self._select.orders)
+    def check(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """Give up where rows have no place for their origin, as a total over all of them has not."""
+        try:
+            connection.sql(self.sql(set()))
+        except duckdb.BinderException:
+            self.tables = []
+
+    def checkable_joins(self) -> dict[int, str]:
+        """The source at each position whose matches can be counted. A CROSS JOIN is written to multiply."""
+        joins = [part for part in parts_of(self._select.node.get("from_table")) if part.get("type") == "JOIN"]
+        if len(self.tables) != len(joins) + 1:
+            return {}
+        crossed = [
+            self._select.table(join["right"])
+            for join in joins
+            if join["ref_type"] == "CROSS" and not join["is_implicit"]
+        ]
+        tables = [part.table for part in self.tables]
+        return {
+            at: one.source for at, one in enumerate(tables) if at and one not in crossed and self.follows(one.source)
+        }
+
+    def pairs_sql(self, position: int) -> str:
+        """Each match, once, between a row of one table (`place`) and the rows of those before it (`earlier`)."""
+        *earlier, own = (f"{quoted(part.table.alias)}.rowid" for part in self.tables[: position + 1])
+        added = (
+            f"hash({', '.join(earlier)}) as feedport_earlier, coalesce({', '.join(earlier)}) + {own} as feedport_both"
+        )
+        tree = syntax_tree(f"select {added}, {own} as feedport_own")
+        node, query = tree["statements"][0]["node"], self._select.node
+        node |= {clause: query[clause] for clause in ("cte_map", "from_table", "where_clause")}
+        # The WHERE may use the names that the query gives to its columns.
+        paths = [part["column_names"] for part in parts_of(query["where_clause"]) if "column_names" in part]
+        if used := {column_key(path[-1]) for path in paths}.difference(*self._keys.values()):
+            named = [item for item in query["select_list"] if item["alias"]]
+            node["select_list"] += [item for item in named if not self.is_grouped or column_key(item["alias"]) in used]
+        pairs = "select distinct feedport_earlier as earlier, feedport_own as place"
+        return f"{pairs} from ({written_out(tree)}) where feedport_both is not null"
 
     def follows(self, source: str) -> bool:
         """Whether each row of a source bears only on the result rows that name it, and on their partitions."""
@@ -138,6 +174,8 @@ class Trace:
 
     def sql(self, faulty: set[str]) -> str:
         """The query, with a place column for each table, and a fault column for each that is `faulty`."""
+        if not self.tables:
+            return written_out(self._select.tree)
         added, unjudged = [], []
         for position, part in enumerate(self.tables):
             row, faults = f"{quoted(part.table.alias)}.rowid", fault_table(part.table.source)
