@@ -178,9 +178,7 @@ def test_versions_and_the_audit_show_what_changed_and_no_secret(shop, sign_in):
     staff = sign_in("staff")
     for url in (reverse("audit"), reverse("version", args=[shop.feed.latest_id])):
         text = staff.get(url).text
-        assert (
-            re.search(r"<del>&quot;eu-west-1&quot;</del>.*?<ins>&quot;eu-west-2", text, re.S) and "planted" not in text
-        )
+        assert re.search(r"<del>eu-west-1</del>.*?<ins>eu-west-2", text, re.S) and "planted" not in text
     assert "********** (new)" in staff.get(reverse("audit")).text
 
 

@@ -144,7 +144,7 @@ def test_the_list_is_one_customers_and_costs_others_nothing(shop, monkeypatch):
     define(shop)
     define(other)
     erase(shop, "17")
-    monkeypatch.delattr(people.Sieve, "__init__")
+    monkeypatch.delattr(people.ErasedRowFinder, "__init__")
     other.export()
     assert sent(other) == ["1", "17", "3"]
 
