@@ -69,6 +69,14 @@ def test_orders_that_join_nothing_wait_for_the_other_file(shop, sql):
     assert "'notes.csv'" in shop.export().message
 
 
+@pytest.mark.parametrize(("sku", "status"), [("A1", "delivered"), ("B1", "failed")])
+def test_orders_that_are_only_filtered_out_wait_for_nothing(shop, sku, status):
+    shop.write(orders(2))
+    write_early(shop, f"sku,note\n{sku},x\n", "notes.csv")
+    define_join(shop, JOINS[0] + " where quantity < 0")
+    assert shop.export().status == status
+
+
 def test_a_sqlite_file_is_waited_for_too(shop):
     path = shop.write("", "shop.db")
     with closing(sqlite3.connect(path)) as database, database:

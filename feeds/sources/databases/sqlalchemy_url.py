@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from feeds.sources.databases.client import Client
 
 # Each driver, with the packages that an operator installs for it and the options that its URL may have.
+# A new one also needs a case in `sqlalchemy_client._fenced`.
 DRIVERS = {
     "mssql+pymssql": ("pymssql", ()),
     "oracle+oracledb": ("oracledb", ("service_name",)),

@@ -43,7 +43,9 @@ class Query(Source):
         return self.open(session).raw_rows(columns)
 
     def check_arrived(self, session: Session, request: "Request") -> None:
-        self.open(session).check_arrived(request)
+        from feeds.sources.query.arrival import check_inputs_arrived
+
+        check_inputs_arrived(self, session, request)
 
     def inputs(self, others: Iterable[str]) -> list[str]:
         from feeds.sources.query.syntax import parse_select

@@ -15,7 +15,6 @@ import numpy as np
 import pyarrow as pa
 
 from feeds.engine.rows import FILE, Batches, Fault, Request, column_key
-from feeds.sources.arrival import has_rows
 from feeds.sources.base import Remark, Session
 from feeds.sources.query.execution import Execution
 from feeds.sources.query.faults import column_of
@@ -59,28 +58,6 @@ class QueryReader:
                 rows = typer.typed(raw, None, self.raw_rows)
                 yield rows.set_column(rows.schema.get_field_index(FILE), FILE, files)
 
-    def check_arrived(self, request: Request) -> None:
-        """The inputs that hold the time count, and not a list of products, unless rows of the day joined nothing."""
-        session = self._session
-        asked = {name: replace(request, time_column=column) for name, column in self._times(request.time_column)}
-        if not asked or any(has_rows(session.reader(name), one) for name, one in asked.items()):
-            others = self._select.sources.keys() - asked
-            asked = dict.fromkeys(sorted(others), replace(request, time_column=None))
-        for name, one in asked.items():
-            session.source(name).check_arrived(session, one)
-
-    def _times(self, name: str | None) -> list[tuple[str, str | None]]:
-        """The inputs that a column of times may come from, each with its own name for it if that is known."""
-        trace = Trace(self._select, self._input_names)
-        for part in trace.tables:
-            if column := name and trace.passed_on(name, part.table):
-                return [(part.table.source, column)]
-        return [
-            (source, name if name and column_key(name) in map(column_key, types) else None)
-            for source in self._select.sources
-            if {"date", "datetime"} & set((types := self._session.source(source).column_types(self._session)).values())
-        ]
-
     def _results(self, request: Request) -> Generator[tuple[Raw, pa.Array], None, None]:
         if not self._can_keep:
             with self._execution(request) as execution:
@@ -110,10 +87,9 @@ class QueryReader:
         whole = Request(tuple(self.names), request.zone, request.window)
         with self._keeping:
             if whole not in self._kept_results:
+                path = self._folder / f"{len(self._kept_results)}.arrow"
                 with self._execution(whole) as execution:
-                    self._kept_results[whole] = _KeptResult(
-                        self._folder / f"{len(self._kept_results)}.arrow", execution
-                    )
+                    self._kept_results[whole] = _KeptResult(path, execution)
             return self._kept_results[whole]
 
     def raw_rows(self, columns: Sequence[str]) -> Generator[Raw, None, None]:
