@@ -1,7 +1,7 @@
 """What a partner's profile says."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from enum import StrEnum
@@ -74,10 +74,6 @@ class Partner(Rules):
     def forget_event(self, identifier: str) -> Json:
         """A record of that type, for a person's id or e-mail address."""
         raise NotImplementedError
-
-    def starters_for(self, columns: Iterable[str]) -> dict[str, Starter]:
-        names = list(columns)
-        return {key: starter for key, starter in self.starters.items() if starter.fits(names)}
 
     def schedule(self, window: str) -> Json:
         """The `run_at`, `due_at` and `every` to propose for a new feed."""

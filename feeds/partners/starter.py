@@ -59,9 +59,6 @@ class Starter:
     def unrecognised(self, columns: Iterable[str]) -> list[str]:
         return _absent(self.asks, Columns(columns))
 
-    def fits(self, columns: Iterable[str]) -> bool:
-        return not self.missing(columns)
-
     def start(
         self, source: str, columns: Sequence[str], chosen: Mapping[str, str] | None = None, shop: Shop | None = None
     ) -> Start:

@@ -6,6 +6,7 @@ import pytest
 
 from feeds.partners import PARTNERS
 from tests.support.shop import parse_lines
+from tests.support.starters import fitting
 
 SHOPIFY = """\
 Name,Email,Financial Status,Currency,Subtotal,Discount Amount,Created at,Lineitem quantity,Lineitem name,\
@@ -43,7 +44,7 @@ def started(shop):
     def started(partner, content):
         shop.write(content)
         columns = content.partition("\n")[0].split(",")
-        [starter] = PARTNERS[partner].starters_for(columns).values()
+        [starter] = fitting(PARTNERS[partner], columns).values()
         start = starter.start("my-export", columns)
         sources = {"my-export": {"kind": "files", "path": "orders/*", "columns": start.columns}} | start.sources
         destination = None if partner == "segmentstream" else {"kind": "folder", "path": "out"}
@@ -152,7 +153,7 @@ def test_plain_sheets(started, partner, content, expected):
 
 def test_magentos_order_grid_has_no_lines_so_nothing_is_offered_for_it():
     grid = ["ID", "Purchase Point", "Purchase Date", "Grand Total (Purchased)", "Status", "Customer Email", "Subtotal"]
-    assert not PARTNERS["eram"].starters_for(grid) and not PARTNERS["lexer"].starters_for(grid)
+    assert not fitting(PARTNERS["eram"], grid) and not fitting(PARTNERS["lexer"], grid)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from feeds.definition.settings import FeedSettings
 from feeds.models import Connection, Source
 from feeds.partners.boxalino import PARTNER
 from feeds.sources.shop import Shop
+from tests.support.starters import fitting
 
 SHOP = Shop(kind="shop", language="en", currency="EUR")
 SHEETS = Path(__file__).with_name("sheets")
@@ -34,7 +35,7 @@ def send(store, boxalino):
 
     def run(text, shop=SHOP, **feed):
         columns = next(csv.reader(io.StringIO(text)))
-        start = next(iter(PARTNER.starters_for(columns).values())).start("sheet", columns, shop=shop)
+        start = next(iter(fitting(PARTNER, columns).values())).start("sheet", columns, shop=shop)
         sources = {"sheet": {"kind": "files", "path": "sheet.csv", "columns": start.columns}, **start.sources}
         connection = {"partner": "boxalino", "route": boxalino.route(), "feeds": {"full": start.feed | feed}}
         store.write(text, "sheet.csv")
@@ -118,7 +119,7 @@ class Catalogue:
 
 @pytest.mark.parametrize(("name", "starter"), STARTERS.items())
 def test_each_sheet_is_offered_its_own_starter_first(name, starter):
-    assert next(iter(PARTNER.starters_for(sheet(name).splitlines()[0].split(",")))) == starter
+    assert next(iter(fitting(PARTNER, sheet(name).splitlines()[0].split(",")))) == starter
 
 
 @pytest.mark.parametrize(("name", "starter"), STARTERS.items())
