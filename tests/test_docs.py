@@ -43,7 +43,6 @@ PLACES = {
     "query": lambda part: {"sources": {"lines": LOGIN | part}, "connections": {}},
     "sold": lambda part: {"sources": definition()["sources"] | SOURCES | part},
     "reader": lambda part: definition(connection=part),
-    "kind": lambda part: definition(connection={"destination": part}),
     "documents": lambda part: definition(document=part["documents"][0]),
     "agency": lambda part: {"connections": part},
 }

@@ -56,5 +56,6 @@ def test_only_an_invited_person_with_a_verified_address_gets_in(feedport, provid
         assert "<h1>Accounts are by invitation" in sign_on("stranger@feedport.example", True).text
         assert "<h1>Accounts are by invitation" in sign_on("ops@feedport.example", False).text
         assert sign_on("ops@feedport.example", True).raise_for_status().url.path == "/"
+        assert provider.query["redirect_uri"].endswith("/accounts/oidc/sso/login/callback/")  # as the docs say
         provider.is_down = True
         assert "<h1>Single sign-on failed" in sign_on("ops@feedport.example", True).text
