@@ -188,6 +188,13 @@ def test_choosing_another_sheet_shows_its_columns_first(staff):
     assert 'name="type:c"' in staff.open(survey).text
 
 
+def test_letters_of_another_code_page_are_shown_both_ways(staff):
+    survey = staff.upload(staff.onboard("custom"), "id,name\n1,Ręcznik kąpielowy\n".encode("cp1250"), "towels.csv")
+    assert "Ręcznik kąpielowy" in (page := words(staff.open(survey))) and "Rêcznik k¹pielowy" in page
+    staff.send(survey, "offer")
+    assert Source.objects.get().settings.encoding == "cp1250"
+
+
 def test_uploads_are_safely_named_limited_and_can_be_removed(shop, staff, client):
     connection = staff.onboard("eram")
     survey = staff.upload(connection, "a picture", "../..~$ {date}*.png")
