@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from feeds.base.errors import Invalid, Refused, at, suggest
 from feeds.base.settings import Json
 from feeds.definition.frozen import Frozen
+from feeds.definition.schema_text import refuse_large_schema
 from feeds.definition.settings import Document
 from feeds.engine.expressions import parse_expression
 from feeds.engine.mapping import Grouped, Node, Term, field_path
@@ -19,7 +20,6 @@ from feeds.partners.route import Occasion
 from feeds.partners.rules import DocumentFacts, FeedFacts
 
 UNMAPPED = "With no mapping, JSON records go as they are, and a table's columns go to the fields of their names."
-MAX_SCHEMA_SIZE = 2_000_000
 
 
 def check_feed(frozen: Frozen, name: str) -> None:
@@ -88,8 +88,7 @@ def _check_expressions(part: Term | Grouped) -> None:
 def check_schema(schema: Json) -> None:
     import jsonschema  # slow to load, and runs never need it
 
-    if len(json.dumps(schema)) > MAX_SCHEMA_SIZE:
-        raise Refused(f"The schema is over {MAX_SCHEMA_SIZE // 10**6} MB.")
+    refuse_large_schema(len(json.dumps(schema)))
     Validator(schema)
     try:
         jsonschema.validators.validator_for(schema).check_schema(schema)
@@ -141,12 +140,13 @@ def notices(frozen: Frozen) -> Iterator[str]:
     """What deserves a look, though the feed can be saved."""
     profile = frozen.connection.profile
     for document in frozen.content.documents:
+        title = profile.title_of(document.type)
         if document.own_schema is None and (caveat := profile.record_types[document.type].caveat):
-            yield f"{document.type}: {caveat}"
+            yield f"{title}: {caveat}"
         stamped = set(profile.stamps(document.type, example_occasion(frozen, "")))
         shape = Shape(frozen.schema_of(document))
         found = _compare(document.fields, shape, "", stamped) if document.fields else [UNMAPPED]
-        yield from (f"{document.type}: {text}" for text in found)
+        yield from (f"{title}: {text}" for text in found)
     facts = facts_of(frozen, "feed")
     yield from profile.notices(facts)
     yield from frozen.connection.route.notices(facts)

@@ -11,13 +11,13 @@ import yaml
 
 from feeds.base.errors import Invalid, Place, Refused, at
 from feeds.base.settings import Json
+from feeds.definition.schema_text import parse_schema, refuse_other_json
 from feeds.definition.settings import Definition
 
 MAX_FILE_SIZE = 5_000_000
 MAX_VALUES = 500_000  # an alias can repeat a part of the file any number of times
 MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 80
-SCHEMA_KEYWORDS = {"type", "properties", "required", "$ref", "$schema", "allOf", "anyOf", "oneOf"}
 VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 OWN_VARIABLES = re.compile(r"FEEDPORT_.*|DATABASE_URL|REDIS_URL")
 WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
@@ -75,8 +75,7 @@ class DefinitionFile:
         folder = self._path.parent.resolve()
         if not name.isprintable() or not (path := Path(os.path.realpath(folder / name))).is_relative_to(folder):
             raise Refused("A schema's file must be in the definition's folder, or below it.", "Copy it there.")
-        if not SCHEMA_KEYWORDS & set(schema := read_schema(path)):
-            raise Refused(f"{name} is not a JSON Schema.", "It needs a `type` or `properties`.")
+        refuse_other_json(schema := read_schema(path), name)
         return schema
 
     def _mapping(self, node: yaml.MappingNode, place: Place, merges: int = 0) -> Json:
@@ -142,13 +141,7 @@ def _compose(path: Path) -> yaml.Node | None:
 
 
 def read_schema(path: Path) -> Json:
-    try:
-        schema = json.loads(_read(path))
-    except (ValueError, RecursionError) as error:
-        raise Refused(f"{path} is not JSON: {error}.") from None
-    if not isinstance(schema, dict):
-        raise Refused(f"{path} is not a JSON Schema.", "It must hold one object.")
-    return schema
+    return parse_schema(_read(path), str(path))
 
 
 def secret_variable(*names: str) -> str:

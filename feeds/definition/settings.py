@@ -15,7 +15,7 @@ from feeds.partners.base import Partner, RecordType
 from feeds.partners.route import Route
 from feeds.sources import AnySource
 
-NAMING_HELP = "The files' names. They are gzipped when this ends in .gz, and split when it has {part}."
+NAMING_HELP = "By default, as the partner asks. Files are gzipped if this ends in `.gz`, and split if it has `{part}`."
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
@@ -34,21 +34,35 @@ class Document(Mapping, Origin):
 class Schedule(Settings):
     """When a feed runs, and how it is watched. Changing it makes no new version."""
 
-    run_at: Clock = Field("05:00", description="When the day's run starts, in the customer's time zone.")
-    due_at: Clock | None = Field(None, description="The deadline. By default, three hours after the start.")
-    every: Duration | None = Field(None, description="Run this often, not once a day. Not for `day` feeds.")
+    run_at: Clock = Field("05:00", title="Start", description="When the day's run starts, in the customer's time zone.")
+    due_at: Clock | None = Field(
+        None, title="Deadline", description="When it counts as late. By default, three hours after the start."
+    )
+    every: Duration | None = Field(None, description="Run this often, such as `15m`. Not for a feed of one day's rows.")
     weekdays: list[Weekday] = Field(
         [], description="Run only on these days. The days between go out at the next run. By default, every day."
     )
-    delay_days: int = Field(0, ge=0, le=90, description="Days to wait after a day has ended. Only for `day` feeds.")
+    delay_days: int = Field(
+        0,
+        ge=0,
+        le=90,
+        title="Delay in days",
+        description="How long a feed of one day's rows waits after that day has ended.",
+    )
     look_back_days: int = Field(
-        35, ge=0, le=366, description="For how many days after delivery a day is checked for late rows. 0 is never."
+        35,
+        ge=0,
+        le=366,
+        title="Days to look back",
+        description="For how many days after delivery a day is checked for late rows. 0 is never.",
     )
     on_change: Literal["flag", "correct"] = Field(
-        "flag", description="What to do when a delivered day has changed in the source."
+        "flag", title="A day that has changed", description="What to do when a delivered day has changed in the source."
     )
     on_odd_volume: Literal["flag", "hold", "ignore"] = Field(
-        "flag", description="What to do when a day has far more or fewer records than that weekday usually has."
+        "flag",
+        title="An odd volume",
+        description="What to do when a day has far more or fewer records than that weekday usually has.",
     )
 
     @field_validator("every")
@@ -63,13 +77,21 @@ class Content(Settings):
     """What a feed sends."""
 
     window: Literal["day", "all", "changes"] = Field(
-        "day", description="One day's rows, all rows, or the changes since the last live success."
+        "day",
+        title="What each run sends",
+        description="One day's rows, all rows, or the changes since the last live success.",
     )
-    overlap: Duration = Field("5m", description="How far before the last success a `changes` feed starts.")
-    naming: str | None = Field(None, description=NAMING_HELP)
-    part_size: Size | None = Field(None, description="The most that a part holds, before compression.")
-    allow_rejects: Share = Field("0%", description="The share of records that may be rejected.")
-    on_empty: Literal["hold", "send", "skip"] = Field("hold", description="What to do with an empty day.")
+    overlap: Duration = Field("5m", description="How far before the last success a feed of changes starts.")
+    naming: str | None = Field(None, title="File names", description=NAMING_HELP)
+    part_size: Size | None = Field(
+        None, title="Largest file", description="Such as `100MB`, before compression. More is split into parts."
+    )
+    allow_rejects: Share = Field(
+        "0%", description="The share of records that may be bad and left out. Any more fail the run."
+    )
+    on_empty: Literal["hold", "send", "skip"] = Field(
+        "hold", title="An empty day", description="What to do when a run finds no records."
+    )
     documents: list[Document] = Field(min_length=1, description="The record types that are sent together.")
 
 
@@ -77,7 +99,11 @@ class Serving(Settings):
     """How a feed answers a partner that fetches it. Changing it makes no new version."""
 
     answer_days_back: int = Field(
-        0, ge=0, le=92, description="For a partner that fetches: answer each date with the day this many days before."
+        0,
+        ge=0,
+        le=92,
+        title="Days to answer back",
+        description="For a partner that fetches: answer each date with the day this many days before.",
     )
 
 
@@ -93,10 +119,12 @@ class FeedSettings(Content, Schedule, Serving):
 
 class ConnectionSettings(Settings):
     partner: str = Field(description="The partner's profile.")
-    reader: str | None = Field(None, description="The ARN or service account that the partner reads with.")
+    reader: str | None = Field(
+        None, title="The partner's reader", description="The ARN or service account that the partner reads with."
+    )
     route: SerializeAsAny[Route] = Field(None, validate_default=True, description="How the partner gets its files.")
     destination: AnyDestination | None = Field(None, description="Where the files go.")
-    naming: str | None = Field(None, description=NAMING_HELP)
+    naming: str | None = Field(None, title="File names", description=NAMING_HELP)
     schemas: dict[Name, Json] = Field({}, description="Record types of your own, each with its JSON Schema.")
 
     @field_validator("partner")

@@ -75,6 +75,10 @@ class Partner(Rules):
         """A record of that type, for a person's id or e-mail address."""
         raise NotImplementedError
 
+    def title_of(self, record_type: str) -> str:
+        """A type that a document brings along has only its name."""
+        return self.record_types[record_type].title if record_type in self.record_types else record_type
+
     def schedule(self, window: str) -> Json:
         """The `run_at`, `due_at` and `every` to propose for a new feed."""
         return {}

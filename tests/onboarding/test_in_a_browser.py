@@ -119,7 +119,7 @@ def test_lexer_gets_purchases_and_returns(home, page, lines):
     expect(page.get_by_label("Test of CustomerID")).to_be_visible()
     expect(page.get_by_role("radio", name="As changed orders")).to_be_disabled()
     page.get_by_role("radio", name="As their own records").check()
-    expect(page.get_by_role("link", name="return", exact=True)).to_be_visible()
+    expect(page.get_by_role("link", name="Returns", exact=True)).to_be_visible()
     steps.deliver_test(page)
     press(page, "Continue")
     steps.confirm_and_go_live(page)

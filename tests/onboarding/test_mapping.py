@@ -56,7 +56,7 @@ def test_columns_are_suggested_by_name_and_type(staff, header, revenue):
 
 def test_a_column_of_the_wrong_type_is_not_suggested_and_the_gap_stops_saving(staff):
     draft = staff.draft("eram", orders(1).replace(",2,", ",two,"), offer="type:sales")
-    assert "the partner requires products[].quantity, products[].revenue" in save(staff, draft)
+    assert "the partner requires: products[].quantity, products[].revenue" in save(staff, draft)
     assert not Feed.objects.exists()
 
 
@@ -193,8 +193,8 @@ def test_records_that_have_the_partners_shape_need_no_mapping(shop, staff):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("{not json", "is not a JSON file"),
-        ({"order_id": "1"}, "not the JSON Schema of a record"),
+        ("{not json", "is not JSON"),
+        ({"order_id": "1"}, "is not a JSON Schema"),
         ({"properties": {"a": {"type": "wrong"}}}, "The schema cannot be used"),
     ],
 )

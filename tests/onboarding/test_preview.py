@@ -116,3 +116,8 @@ def test_erased_people_are_left_out_and_samples_expire(shop, staff, time_machine
     time_machine.move_to(max(path.stat().st_mtime for path in kept.glob("*/*")) + 2 * 3600)
     samples.forget_old()
     assert not list(kept.glob("*/*"))
+
+
+def test_a_record_is_shown_in_plain_words_and_as_it_is_sent(staff):
+    shown = staff.preview(staff.draft("custom", "code,price,active\n007,0.10,true\n", offer="columns"))
+    assert "code 007 price 0.1 active yes" in shown and '"code": "007", "price": 0.1, "active": true' in shown

@@ -12,7 +12,7 @@ DETAILS = {"shop-language": "DE", "shop-currency": "chf", "shop-address": "https
 def test_they_are_asked_for_sent_and_changed_without_sql(shop, staff):
     draft = staff.draft("boxalino", SHEET, **DETAILS)
     address = re.search(r'href="([^"]+)">Language and currency', staff.open(draft).text)[1]
-    staff.send(address, "source-currency", save="", **{"source-currency": "EUR"})
+    assert staff.send(address, "source-currency", save="", **{"source-currency": "EUR"}).request["PATH_INFO"] == draft
     staff.press(f"{draft}save/")
 
     assert shop.export(None, feed="boxalino/products").status == "delivered"

@@ -101,12 +101,16 @@ def test_a_change_voids_the_evidence_and_the_action_holds_the_gate(shop, staff):
     [
         ({"timezone": "Lodnon"}, "is not a time zone"),
         ({"name": ""}, "A new customer needs this"),
-        ({"connection": "A b"}, "cannot be a name"),
+        ({"connection": "???"}, "cannot be a name"),
     ],
 )
 def test_a_bad_start_makes_nothing(staff, changes, message):
     reply = staff.send("/onboard/", "timezone", **{"name": "Shop", "timezone": "UTC", "partner": "eram"} | changes)
     assert message in words(reply) and not Customer.objects.exists()
+
+
+def test_a_name_can_be_written_as_people_write(staff):
+    assert staff.onboard("custom", connection="Média Agency").name == "media-agency"
 
 
 def test_starting_again_replaces_nothing_and_can_use_a_saved_partner(shop, staff):

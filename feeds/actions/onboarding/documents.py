@@ -3,12 +3,11 @@
 from feeds.actions.actor import Actor
 from feeds.actions.configuring.schemas import admit_schema
 from feeds.actions.onboarding import drafts, sampling
-from feeds.base.errors import Refused, at
+from feeds.base.errors import Invalid, Refused, at
 from feeds.base.settings import Json
 from feeds.definition.drafting.figures import open_figures
 from feeds.definition.drafting.sketch import NUMBERS, DocumentSketch, Slot
 from feeds.definition.drafting.suggestions import suggest_document, suggest_times
-from feeds.engine.shape import Shape
 from feeds.models import Connection, Draft
 
 
@@ -33,7 +32,7 @@ def new_document(
 
 def _add_up_what_differs(actor: Actor, connection: Connection, document: DocumentSketch) -> None:
     """An amount that differs between a record's rows is not a repeated total. Of the others, a person must say."""
-    figures = open_figures(document, Shape(document.schema_for(connection.profile)))
+    figures = open_figures(document, document.shape_for(connection.profile))
     slots = [figure.slot for figure in figures if figure.could_be_told_by_rows]
     if columns := [slot.column for slot in slots if slot.column and document.columns[slot.column].startswith(NUMBERS)]:
         differing = sampling.differing_in_records(actor, connection.customer, document, columns)
@@ -42,6 +41,8 @@ def _add_up_what_differs(actor: Actor, connection: Connection, document: Documen
 
 
 def add_document(actor: Actor, draft: Draft, record_type: str, source: str, schema: Json | None) -> None:
+    if schema is None and record_type not in draft.connection.profile.record_types:
+        raise Invalid((("schema",), "A new record type needs its schema."))
     document = new_document(actor, draft.connection, draft.sketch.window, record_type, source, schema)
     with drafts.editing(actor, draft) as sketch:
         if any(other.type == record_type for other in sketch.documents):
@@ -57,22 +58,12 @@ def remove_document(actor: Actor, draft: Draft, record_type: str | None) -> None
         sketch.documents.remove(sketch.document(record_type))
 
 
-def change_settings(actor: Actor, draft: Draft, settings: Json) -> None:
-    """Replace all but the documents, which get the column that a new window needs."""
-    with drafts.editing(actor, draft) as sketch:
-        sketch.settings = settings
-        for document in sketch.documents:
-            document.wants_corrections = False  # the settings say it now, or overrule it
-            if not draft.connection.profile.is_companion(document.type):
-                suggest_times(document, sketch.window)
-
-
 def suggest(connection: Connection, window: str, document: DocumentSketch) -> None:
     """Fill in whatever is not mapped yet."""
     if not connection.profile.is_companion(document.type):
         suggest_times(document, window)
     stamped = set(sampling.stamps_of(connection, document.type))
-    suggest_document(document, Shape(document.schema_for(connection.profile)), stamped)
+    suggest_document(document, document.shape_for(connection.profile), stamped)
     drafts.lay_out(connection, document)
 
 

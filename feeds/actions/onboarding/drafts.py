@@ -18,7 +18,6 @@ from feeds.definition.drafting.outline import missing_fields, show_expected
 from feeds.definition.drafting.refunds import Refunds
 from feeds.definition.drafting.sketch import DocumentSketch, Sketch
 from feeds.definition.settings import FeedSettings
-from feeds.engine.shape import Shape
 from feeds.models import Connection, Draft, Feed, Source
 
 
@@ -49,7 +48,7 @@ def prepare(connection: Connection, sketch: Sketch, document: DocumentSketch) ->
 
 def lay_out(connection: Connection, document: DocumentSketch) -> None:
     stamped = set(sampling.stamps_of(connection, document.type))
-    show_expected(document, Shape(document.schema_for(connection.profile)), stamped)
+    show_expected(document, document.shape_for(connection.profile), stamped)
 
 
 def open_feed(actor: Actor, feed: Feed) -> Draft:
@@ -116,10 +115,14 @@ def save(actor: Actor, draft: Draft, *, overwrite: bool = False) -> Feed:
     with transaction.atomic():
         _lock(draft)
         sketch, earlier = draft.sketch, feed_of(draft)
-        (earlier or draft.connection).refuse_if_retired()  # saving would bring it back unasked
         if is_overtaken(draft, earlier) and not overwrite:
             raise Refused("Someone else has saved this feed's mapping since you began.", "Look again before you save.")
-        if gaps := [gap for document in sketch.documents for gap in _gaps(draft.connection, sketch, document)]:
+        gaps = [
+            f"To save {draft.connection.profile.title_of(document.type)}, {gap}"
+            for document in sketch.documents
+            for gap in _gaps(draft.connection, sketch, document)
+        ]
+        if gaps:
             raise Refused("\n".join(gaps))
         declared = _merged(draft.base or {}, sketch.declared(), earlier.declared if earlier else {})
         feed = configure.save_feed(actor, draft.connection, draft.name, FeedSettings.parse(declared))
@@ -135,17 +138,17 @@ def save(actor: Actor, draft: Draft, *, overwrite: bool = False) -> Feed:
 def _gaps(connection: Connection, sketch: Sketch, document: DocumentSketch) -> Iterator[str]:
     profile = connection.profile
     stamped = set(sampling.stamps_of(connection, document.type))
-    shape = Shape(document.schema_for(profile))
+    shape = document.shape_for(profile)
     if missing := missing_fields(document, shape, document.columns, stamped):
-        yield f"{document.type}: the partner requires {', '.join(missing)}."
+        yield f"fill in what the partner requires: {', '.join(missing)}."
     elif not document.sends_something:
-        yield f"{document.type}: map at least one field."
+        yield "map at least one field."
     for figure in open_figures(document, shape):
-        yield f"{document.type}: say whether {figure.path} is added up, or repeated on each row."
+        yield f"say whether {figure.path} is added up, or repeated on each row."
     if sketch.window == "day" and not document.day.written(document.columns):
-        yield f"{document.type}: choose the column that says which day a row belongs to."
+        yield "choose the column that says which day a row belongs to."
     if (refunds := Refunds(sketch, document, profile)).is_asked and not refunds.answer:
-        yield f"{document.type}: say how refunds appear."
+        yield "say how refunds appear."
 
 
 def _merged(base: Json, ours: Json, theirs: Json) -> Json:

@@ -16,6 +16,7 @@ from feeds.base.errors import Refused
 from feeds.base.settings import Json, Settings
 from feeds.definition.settings import ConnectionSettings, CustomerSettings
 from feeds.models import Connection, Customer, Feed, Source
+from feeds.sources import SOURCES
 
 
 def name_from(text: str, fallback: str) -> str:
@@ -23,7 +24,14 @@ def name_from(text: str, fallback: str) -> str:
 
 
 @transaction.atomic
-def add_customer(actor: Actor, name: str, timezone: str) -> Customer:
+def start(actor: Actor, customer: Customer | tuple[str, str], name: str, declared: Json) -> Connection:
+    """A connection of a customer, or of a new one with this name and time zone. A name that is taken gets a number."""
+    owner = customer if isinstance(customer, Customer) else _add_customer(actor, *customer)
+    taken = set(Connection.objects.filter(customer=owner).values_list("name", flat=True))
+    return configure.save_connection(actor, owner, drafts.free_name(name, taken), ConnectionSettings.parse(declared))
+
+
+def _add_customer(actor: Actor, name: str, timezone: str) -> Customer:
     if Customer.objects.filter(name__iexact=name).exists():
         raise Refused(f"There is a customer called {name} already.", "Choose it from the list.")
     slug = drafts.free_name(name_from(name, "customer"), set(Customer.objects.values_list("slug", flat=True)))
@@ -32,16 +40,18 @@ def add_customer(actor: Actor, name: str, timezone: str) -> Customer:
     )
 
 
-def add_connection(actor: Actor, customer: Customer, name: str, declared: Json) -> Connection:
-    taken = set(Connection.objects.filter(customer=customer).values_list("name", flat=True))
-    return configure.save_connection(actor, customer, drafts.free_name(name, taken), ConnectionSettings.parse(declared))
-
-
 def free_source_name(customer: Customer, text: str) -> str:
     """Such as `orders` for `orders_2024-06-13.csv`."""
     words = re.sub(r"[\d_]+", " ", text.partition(".")[0])
     taken = set(Source.objects.filter(customer=customer).values_list("name", flat=True))
     return drafts.free_name(name_from(words, "uploads"), taken)
+
+
+def source_of_uploads(actor: Actor, customer: Customer, files: "Sequence[UploadedFile[bytes]]") -> Source:
+    """It reads their whole folder, so that the next day's files can join them."""
+    name = free_source_name(customer, files[0].name or "")
+    upload_files(actor, customer, name, files)
+    return configure.save_source(actor, customer, name, SOURCES.build({"kind": "files", "path": f"{name}/*"}))
 
 
 def upload_files(actor: Actor, customer: Customer, folder: str, files: "Sequence[UploadedFile[bytes]]") -> list[str]:
@@ -62,7 +72,6 @@ def upload_folder(source: Source) -> str | None:
 
 
 def change_source(actor: Actor, source: Source, changes: Json) -> Source:
-    source.refuse_if_retired()  # saving would bring it back unasked
     current = source.settings_with_secrets()
     settings = type(current).parse(current.declared_with_secrets() | changes)
     return configure.save_source(actor, source.customer, source.name, settings)

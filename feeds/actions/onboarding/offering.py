@@ -54,9 +54,8 @@ def offers(connection: Connection, columns: dict[str, str]) -> list[Offer]:
         suggest_document(document, shape, stamped)
         used, missing = len(columns_used(document)), len(missing_fields(document, shape, columns, stamped))
         left = f" {missing} required field{'s are' if missing > 1 else ' is'} left to choose." if missing else ""
-        offer = Offer(
-            TYPE + name, record_type.title, f"Uses {used} of the {len(columns)} columns.{left}", used > 2 * missing + 1
-        )
+        fit = f"Uses {used} of the {len(columns)} columns.{left}" if used else "No column's name fits. Map it by hand."
+        offer = Offer(TYPE + name, record_type.title, fit, used > 2 * missing + 1)
         ranked.append((missing - used + (name == profile.refund_type) / 2, offer))
     good = [offer for _, offer in sorted(ranked, key=lambda pair: pair[0]) if offer.is_good]
     return good + [offer for _, offer in ranked if not offer.is_good]
@@ -82,7 +81,7 @@ def start_feed(
     elif offer.startswith(TYPE) and ((name := offer.removeprefix(TYPE)) in profile.record_types or schema is not None):
         sketch = Sketch(settings={"window": "day" if day_column and "day" in profile.windows else "all"})
         sketch.documents.append(new_document(actor, connection, sketch.window, name, source.name, schema, day_column))
-        name = name_from(profile.record_types[name].title, name) if name in profile.record_types else name
+        name = name_from(profile.title_of(name), name)
     else:
         raise Refused("Choose what to send.")
     sketch.settings = profile.schedule(sketch.window) | sketch.settings

@@ -6,31 +6,33 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-Columns = Mapping[str, str]  # each name's type
+from feeds.sources.query.joins import quoted
+
+ColumnTypes = Mapping[str, str]  # each name's type
 
 
-class Test(NamedTuple):
+class Comparison(NamedTuple):
     label: str
     pattern: str
 
 
 # "Is not" and its like keep the rows where the column is empty, as people expect and SQL does not.
 TESTS = {
-    "is": Test("is", "{column} = {value}"),
-    "is_not": Test("is not", "{column} is distinct from {value}"),
-    "over": Test("is more than", "{column} > {value}"),
-    "at_least": Test("is at least", "{column} >= {value}"),
-    "under": Test("is less than", "{column} < {value}"),
-    "at_most": Test("is at most", "{column} <= {value}"),
-    "not_negative": Test("is not negative", "coalesce({column} >= 0, true)"),
-    "filled": Test("is not empty", "{column} is not null"),
-    "empty": Test("is empty", "{column} is null"),
-    "one_of": Test("is one of", "{column} in ({values})"),
-    "none_of": Test("is none of", "coalesce({column} not in ({values}), true)"),
-    "contains": Test("contains", "contains({column}::text, {text})"),
-    "lacks": Test("does not contain", "not coalesce(contains({column}::text, {text}), false)"),
-    "starts": Test("starts with", "starts_with({column}::text, {text})"),
-    "starts_not": Test("does not start with", "not coalesce(starts_with({column}::text, {text}), false)"),
+    "is": Comparison("is", "{column} = {value}"),
+    "is_not": Comparison("is not", "{column} is distinct from {value}"),
+    "over": Comparison("is more than", "{column} > {value}"),
+    "at_least": Comparison("is at least", "{column} >= {value}"),
+    "under": Comparison("is less than", "{column} < {value}"),
+    "at_most": Comparison("is at most", "{column} <= {value}"),
+    "not_negative": Comparison("is not negative", "coalesce({column} >= 0, true)"),
+    "filled": Comparison("is not empty", "{column} is not null"),
+    "empty": Comparison("is empty", "{column} is null"),
+    "one_of": Comparison("is one of", "{column} in ({values})"),
+    "none_of": Comparison("is none of", "coalesce({column} not in ({values}), true)"),
+    "contains": Comparison("contains", "contains({column}::text, {text})"),
+    "lacks": Comparison("does not contain", "not coalesce(contains({column}::text, {text}), false)"),
+    "starts": Comparison("starts with", "starts_with({column}::text, {text})"),
+    "starts_not": Comparison("does not start with", "not coalesce(starts_with({column}::text, {text}), false)"),
 }
 NUMBER = r"-?\d+(?:\.\d+)?"
 TEXT = r"'(?:[^']|'')*'"
@@ -60,7 +62,7 @@ class Condition(BaseModel):
     def in_words(self) -> str:
         return self.sql or f"{self.column} {TESTS[self.test].label} {self.value * self.needs_value}".strip()
 
-    def written(self, columns: Columns) -> str | None:
+    def written(self, columns: ColumnTypes) -> str | None:
         """None while it is unfinished."""
         if self.sql is not None:
             return self.sql.strip() or None
@@ -74,28 +76,24 @@ class Condition(BaseModel):
             return text if is_number and re.fullmatch(NUMBER, text) else quote_text(text)
 
         return TESTS[self.test].pattern.format(
-            column=quote_name(self.column),
+            column=quoted(self.column),
             value=literal(self.value),
             values=", ".join(literal(value.strip()) for value in self.value.split(",")),
             text=quote_text(self.value),
         )
 
 
-def quote_name(column: str) -> str:
-    return '"{}"'.format(column.replace('"', '""'))
-
-
 def quote_text(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 
 
-def write_filter(conditions: Sequence[Condition], columns: Columns) -> str | None:
+def write_filter(conditions: Sequence[Condition], columns: ColumnTypes) -> str | None:
     parts = [(text, condition.sql) for condition in conditions if (text := condition.written(columns))]
     # The line break ends a trailing comment.
     return " and ".join(f"({text}\n)" if is_sql and len(parts) > 1 else text for text, is_sql in parts) or None
 
 
-def read_filter(where: str | None, columns: Columns) -> list[Condition]:
+def read_filter(where: str | None, columns: ColumnTypes) -> list[Condition]:
     """Conditions that mean the same. What the builder could not have made stays one expression."""
     if not where:
         return []
@@ -104,7 +102,7 @@ def read_filter(where: str | None, columns: Columns) -> list[Condition]:
     return conditions if len(conditions) == len(found) else [Condition(sql=where)]
 
 
-def _read_condition(text: str, columns: Columns) -> Condition | None:
+def _read_condition(text: str, columns: ColumnTypes) -> Condition | None:
     if (inner := re.fullmatch(r"\(([^\n]*)\n\)", text)) and not re.search(r"--|/\*", text):
         return Condition(sql=inner[1])
     for name, test in TESTS.items():
@@ -113,8 +111,8 @@ def _read_condition(text: str, columns: Columns) -> Condition | None:
             column = _unquote(match["column"], '"')
             value = ", ".join(_unquote(one, "'") for one in re.findall(LITERAL, match.groupdict().get("value", "")))
             condition = Condition(column=column, test=name, value=value)
-            quoted = text[: match.start("column")] + quote_name(column) + text[match.end("column") :]
-            if column in columns and condition.written(columns) == quoted:
+            spelt = text[: match.start("column")] + quoted(column) + text[match.end("column") :]
+            if column in columns and condition.written(columns) == spelt:
                 return condition.model_copy(update={"original": text})
     return None
 

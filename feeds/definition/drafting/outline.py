@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from feeds.base.errors import Refused
-from feeds.definition.drafting.conditions import Columns
+from feeds.definition.drafting.conditions import ColumnTypes
 from feeds.definition.drafting.sketch import (
     MAX_DEPTH,
     MAX_SLOTS,
@@ -29,7 +29,7 @@ MAX_NAME_LENGTH = 200
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownField:
     """A field of the schema, with the names that lead to it."""
 
     names: tuple[str, ...]
@@ -40,14 +40,14 @@ class Known:
         return str(self.shape.first("description") or "")
 
 
-def known_fields(shape: Shape) -> Iterator[Known]:
+def known_fields(shape: Shape) -> Iterator[KnownField]:
     """The shallowest first."""
-    waiting = deque([Known((), shape)])
+    waiting = deque([KnownField((), shape)])
     while waiting:
         parent = waiting.popleft()
         inner = parent.shape.item if is_list(parent.shape) else parent.shape
         for name in inner.names:
-            yield (known := Known((*parent.names, name), inner.field(name)))
+            yield (known := KnownField((*parent.names, name), inner.field(name)))
             if len(known.names) < MAX_DEPTH:
                 waiting.append(known)
 
@@ -68,7 +68,7 @@ def show_expected(record: Slot, shape: Shape, stamped: set[str]) -> None:
             count += 1
 
 
-def missing_fields(slot: Slot, shape: Shape, columns: Columns, stamped: set[str], path: str = "") -> list[str]:
+def missing_fields(slot: Slot, shape: Shape, columns: ColumnTypes, stamped: set[str], path: str = "") -> list[str]:
     """The paths of required fields that send nothing. `shape` is that of the slot's content."""
     if isinstance(slot, DocumentSketch) and slot.is_unmapped:
         return []
@@ -86,7 +86,7 @@ def missing_fields(slot: Slot, shape: Shape, columns: Columns, stamped: set[str]
     return missing
 
 
-def search(slot: Slot, shape: Shape, words: str) -> list[Known]:
+def search(slot: Slot, shape: Shape, words: str) -> list[KnownField]:
     """Fields below a slot that are not shown. Without words, those directly in it."""
     wanted = words.casefold().split()
     by_name, by_description = [], []
@@ -109,7 +109,9 @@ def _is_shown(slot: Slot, names: Sequence[str]) -> bool:
     return not names or (names[0] in slot.fields and _is_shown(slot.fields[names[0]], names[1:]))
 
 
-def add_field(slot: Slot, shape: Shape, names: Sequence[str], parent: str, columns: Columns, has_rows: bool) -> None:
+def add_field(
+    slot: Slot, shape: Shape, names: Sequence[str], parent: str, columns: ColumnTypes, has_rows: bool
+) -> None:
     """Show a field at any depth below a slot, with a suggestion for it. `shape` is that of the slot's content."""
     if len(names) > MAX_DEPTH or not all(0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() for name in names):
         raise Refused(f"Give the field a name of up to {MAX_NAME_LENGTH} letters.")

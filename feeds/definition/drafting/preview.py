@@ -7,7 +7,7 @@ from feeds.engine.report import Finding, Tally
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownRecord:
     line: str
     problems: list[str]
 
@@ -15,8 +15,8 @@ class Shown:
 @dataclass
 class Preview:
     tally: Tally = field(default_factory=Tally)
-    valid: list[Shown] = field(default_factory=list)
-    rejected: list[Shown] = field(default_factory=list)
+    valid: list[ShownRecord] = field(default_factory=list)
+    rejected: list[ShownRecord] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     # Why no record could be made, by the field's path or the setting's name. Under "" when none is to blame.
     errors: dict[str, str] = field(default_factory=dict)

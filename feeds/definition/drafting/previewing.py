@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from feeds.base.errors import FeedportError
-from feeds.definition.drafting.preview import Preview, Shown
+from feeds.definition.drafting.preview import Preview, ShownRecord
 from feeds.definition.drafting.sample import Sample
 from feeds.engine.evaluator import Evaluator, columns_of
 from feeds.engine.generate import check_records
@@ -42,10 +42,10 @@ def _check(plan: Plan, sample: Sample, sort_in: Path | None) -> Preview:
     preview, findings = Preview(), Findings()
     for checked in check_records(plan, sample.read, preview.tally, sort_in):
         for line in checked.lines[: SHOWN_RECORDS - len(preview.valid)].to_pylist():
-            preview.valid.append(Shown(line.strip()[:MAX_SHOWN_LENGTH], []))
+            preview.valid.append(ShownRecord(line.strip()[:MAX_SHOWN_LENGTH], []))
         for reject in checked.rejects[: SHOWN_RECORDS - len(preview.rejected)]:
             problems = [problem.describe() for problem in reject.problems[:5]]
-            preview.rejected.append(Shown(reject.line[:MAX_SHOWN_LENGTH], problems))
+            preview.rejected.append(ShownRecord(reject.line[:MAX_SHOWN_LENGTH], problems))
         for reject in checked.rejects:
             for problem in reject.problems:
                 findings.add(problem)

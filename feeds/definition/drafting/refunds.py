@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from feeds.base.errors import Refused
-from feeds.definition.drafting.conditions import Condition, quote_name
+from feeds.definition.drafting.conditions import Condition
 from feeds.definition.drafting.meanings import meaning_of
 from feeds.definition.drafting.sketch import NUMBERS, DocumentSketch, Sketch, Slot
 from feeds.definition.drafting.suggestions import column_for, suggest_document
 from feeds.engine.shape import Shape
 from feeds.partners.base import Partner
+from feeds.sources.query.joins import quoted
 
 OWN, CHANGED, LEFT_OUT = "own", "changed", "left_out"
 LEAVING_TESTS = ("not_negative", "over", "at_least")
@@ -27,17 +28,17 @@ class Answer:
 class Refunds:
     def __init__(self, sketch: Sketch, document: DocumentSketch, partner: Partner) -> None:
         self._sketch, self._document, self._partner, self._columns = sketch, document, partner, document.columns
-        self._shape = Shape(document.schema_for(partner))
+        self._shape = document.shape_for(partner)
         self._own_type = partner.refund_type
 
     @property
-    def figures(self) -> list[str]:
+    def number_columns(self) -> list[str]:
         return [name for name, kind in self._columns.items() if kind.startswith(NUMBERS)]
 
     @property
     def column(self) -> str | None:
         """The column whose sign tells a refund."""
-        if self._document.refund_column in self.figures:
+        if self._document.refund_column in self.number_columns:
             return self._document.refund_column
         return next(filter(None, (column_for(one, self._columns) for one in ("quantity", "revenue", "total"))), None)
 
@@ -86,8 +87,8 @@ class Refunds:
             document.where += kept or [Condition(column=sign, test="not_negative")]
         elif key == OWN and document.keys:
             # A refund that bears its order's number would otherwise fall on the order's day.
-            day = f"{quote_name(document.day.column)}::date::text" if document.day.column else "'refund'"
-            split = f"case when {quote_name(sign)} < 0 then {day} else 'sale' end"
+            day = f"{quoted(document.day.column)}::date::text" if document.day.column else "'refund'"
+            split = f"case when {quoted(sign)} < 0 then {day} else 'sale' end"
             document.each = [*document.keys, Slot(origin="sql", text=split)]
 
     def _leaving(self) -> list[Condition]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
-from feeds.definition.drafting.conditions import Columns, Condition, read_filter, write_filter
+from feeds.definition.drafting.conditions import ColumnTypes, Condition, read_filter, write_filter
 from feeds.definition.drafting.helpers import HelperDraft
 from feeds.engine.mapping import Constant, Take, field_path
 from feeds.engine.shape import Shape
@@ -40,7 +40,7 @@ class Slot(BaseModel):
         return Slot(origin="column", text=name, take=take) if name else Slot()
 
     @classmethod
-    def read(cls, declared: Any, columns: Columns) -> "Slot":
+    def read(cls, declared: Any, columns: ColumnTypes) -> "Slot":
         given = declared if isinstance(declared, dict) else {"column": declared}
         origin: Any = next((key for key in ("column", "value", "sql", "fields", "items") if key in given), "")
         each = given.get("each")
@@ -69,7 +69,7 @@ class Slot(BaseModel):
     def column(self) -> str | None:
         return str(self.text) if self.origin == "column" else None
 
-    def written(self, columns: Columns) -> Json | None:
+    def written(self, columns: ColumnTypes) -> Json | None:
         """As a definition would hold it, or None when it sends nothing."""
         content: object
         if self.origin == "fields":
@@ -131,7 +131,7 @@ class DocumentSketch(Slot):
     others: Json = {}  # settings that the editor keeps as they are
 
     @classmethod
-    def of(cls, declared: Json, columns: Columns) -> Self:
+    def of(cls, declared: Json, columns: ColumnTypes) -> Self:
         edited = ("type", "source", "schema", "day", "changed", "each", "where", "fields")
         root = Slot.read({"fields": {}} | declared, columns)
         root.settle(bool(root.keys))
@@ -165,6 +165,13 @@ class DocumentSketch(Slot):
             return partner.record_types[self.type].schema
         return self.own_schema or {}
 
+    def shape_for(self, partner: Partner) -> Shape:
+        return Shape(self.schema_for(partner))
+
+    def leave_out_empty(self, column: str) -> None:
+        if column and (condition := Condition(column=column, test="filled")) not in self.where:
+            self.where.append(condition)
+
     def group_by(self, keys: list[Slot]) -> None:
         """A record made of several rows stays whole, on the day of its earliest."""
         was_grouped = any(key.origin for key in self.keys)
@@ -178,7 +185,7 @@ class Sketch(BaseModel):
     documents: list[DocumentSketch] = []
 
     @classmethod
-    def of(cls, declared: Json, columns_of: Callable[[str], Columns]) -> Self:
+    def of(cls, declared: Json, columns_of: Callable[[str], ColumnTypes]) -> Self:
         return cls(
             settings={key: value for key, value in declared.items() if key != "documents"},
             documents=[DocumentSketch.of(one, columns_of(one["source"])) for one in declared["documents"]],

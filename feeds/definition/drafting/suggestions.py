@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from feeds.base.settings import Json
-from feeds.definition.drafting.conditions import Columns, quote_name
+from feeds.definition.drafting.conditions import ColumnTypes
 from feeds.definition.drafting.meanings import NAMES, meaning_of, plain
 from feeds.definition.drafting.sketch import (
     MAX_DEPTH,
@@ -19,11 +19,12 @@ from feeds.definition.drafting.sketch import (
     required_names,
 )
 from feeds.engine.shape import SCHEMA_OF_TYPE, Shape
+from feeds.sources.query.joins import quoted
 
 KINDS = {"time": TIMES, "changed": TIMES} | dict.fromkeys(("quantity", "price", "revenue", "total"), NUMBERS)
 
 
-def column_for(meaning: str, columns: Columns) -> str | None:
+def column_for(meaning: str, columns: ColumnTypes) -> str | None:
     """The column that best carries a meaning."""
     suited = {
         plain(name): name for name, kind in reversed(list(columns.items())) if kind.startswith(KINDS.get(meaning, ""))
@@ -31,7 +32,7 @@ def column_for(meaning: str, columns: Columns) -> str | None:
     return next((suited[name] for name in NAMES[meaning] if name in suited), None)
 
 
-def day_column(columns: Columns) -> str | None:
+def day_column(columns: ColumnTypes) -> str | None:
     times = [name for name, kind in columns.items() if kind in TIMES]
     return column_for("time", columns) or next((name for name in times if meaning_of(name) != "changed"), None)
 
@@ -68,11 +69,11 @@ def columns_used(document: DocumentSketch) -> set[str]:
     """By the suggestions, which quote every column in an expression."""
     if document.is_unmapped:
         return set(document.columns)
-    texts = [quote_name(slot.column) if slot.column else str(slot.text) for _, slot in document.walk()]
-    return {name for name in document.columns if any(quote_name(name) in text for text in texts)}
+    texts = [quoted(slot.column) if slot.column else str(slot.text) for _, slot in document.walk()]
+    return {name for name in document.columns if any(quoted(name) in text for text in texts)}
 
 
-def schema_of_columns(columns: Columns) -> Json:
+def schema_of_columns(columns: ColumnTypes) -> Json:
     """For a partner that takes the rows as they are."""
     return {
         "type": "object",
@@ -80,7 +81,7 @@ def schema_of_columns(columns: Columns) -> Json:
     }
 
 
-def suggest_field(name: str, parent: str, shape: Shape, columns: Columns, has_rows: bool) -> Slot:
+def suggest_field(name: str, parent: str, shape: Shape, columns: ColumnTypes, has_rows: bool) -> Slot:
     return _Suggester(columns, None).slot(_Place(name, shape, parent, has_rows))
 
 
@@ -118,7 +119,7 @@ class _Place:
 
 
 class _Suggester:
-    def __init__(self, columns: Columns, day: str | None) -> None:
+    def __init__(self, columns: ColumnTypes, day: str | None) -> None:
         self._columns = columns
         self._visits = 0
         self._day = day or day_column(columns)
@@ -181,9 +182,7 @@ class _Suggester:
         quantity, price = column_for("quantity", self._columns), column_for("price", self._columns)
         if not (quantity and price):
             return None
-        return Slot(
-            origin="sql", text=f"{quote_name(quantity)} * {quote_name(price)}", take="sum" if has_rows else None
-        )
+        return Slot(origin="sql", text=f"{quoted(quantity)} * {quoted(price)}", take="sum" if has_rows else None)
 
 
 def _is_of_one_line(column: str) -> bool:

@@ -26,22 +26,17 @@ class SchemaForm(forms.Form):
 class DocumentForm(forms.Form):
     def __init__(self, draft: Draft, *data: Any) -> None:
         super().__init__(*data)
-        self.profile, sketch = draft.connection.profile, draft.sketch
+        profile, sketch = draft.connection.profile, draft.sketch
         used = [document.type for document in sketch.documents]
-        types = [(name, kind.title) for name, kind in self.profile.record_types.items() if name not in used]
-        if self.profile.takes_own_types:
+        types = [(name, kind.title) for name, kind in profile.record_types.items() if name not in used]
+        if profile.takes_own_types:
             known = f" The connection has: {', '.join(dict(types))}." if types else ""
-            self.fields["type"] = NameField(label="Record type", help_text=f"A name such as `orders`.{known}")
+            self.fields["type"] = NameField(label="Record type", help_text=f"A name such as Orders.{known}")
             self.fields["schema"] = SchemaField(required=False, help_text="Its JSON Schema, if the type is new.")
         else:
             self.fields["type"] = forms.ChoiceField(label="Record type", choices=types)
         names = Source.current(draft.customer).values_list("name", "name")
         self.fields["source"] = forms.ChoiceField(choices=list(names), initial=sketch.documents[0].source)
-
-    def clean(self) -> None:
-        given = self.cleaned_data
-        if not self.errors and given["type"] not in self.profile.record_types and not given.get("schema"):
-            self.add_error("schema", "A new record type needs its schema.")
 
 
 def to_document(draft: Draft, record_type: str) -> HttpResponse:
@@ -94,10 +89,11 @@ def save_draft(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse
 def _in_words(draft: Draft, place: tuple[str | int, ...], text: str) -> str:
     """A place in a definition, as the editor names it."""
     steps = list(place[4:] if place[:1] == ("connections",) else place)
+    title = ""
     if steps[:1] == ["documents"] and len(steps) > 1:
-        steps[:2] = [draft.sketch.documents[int(steps[1])].type]
-    where = ".".join(str(step) for step in steps if step not in ("fields", "items", "sql", "documents"))
-    return f"{where}: {text}" if where else text
+        title, steps = draft.connection.profile.title_of(draft.sketch.documents[int(steps[1])].type), steps[2:]
+    path = ".".join(str(step) for step in steps if step not in ("fields", "items", "sql", "documents"))
+    return ": ".join(filter(None, [title, path, text]))
 
 
 @button(Right.CONFIGURE)

@@ -11,10 +11,9 @@ from feeds.base.errors import Refused
 from feeds.definition.drafting.figures import Figure, open_figures
 from feeds.definition.drafting.refunds import Refunds
 from feeds.definition.drafting.sketch import Sketch, Slot
-from feeds.engine.shape import Shape
 from feeds.models import Draft, Source
 from feeds.views.onboarding.schedule import WINDOWS
-from feeds.views.onboarding.tree import Row
+from feeds.views.onboarding.tree import Branch
 from feeds.views.onboarding.widgets import EXPRESSION, options
 
 DAY_TAKES = {
@@ -22,7 +21,7 @@ DAY_TAKES = {
     "max": "Keep each record whole, on its last day",
     "": "Each row on its own day",
 }
-LONG_MAPPING, SMALL_GROUP = 30, 15
+SMALL_GROUP, LONG_MAPPING, VERY_LONG_MAPPING = 15, 30, 80
 CHANGED = {"HX-Trigger": "mapping-changed"}
 
 
@@ -30,12 +29,13 @@ class Editor:
     def __init__(self, request: HttpRequest, draft: Draft, sketch: Sketch) -> None:
         self.draft, self.sketch, self.profile = draft, sketch, draft.connection.profile
         self.document = sketch.document(request.GET.get("document"))
+        self.title = self.profile.title_of(self.document.type)
         self.query = f"?document={self.document.type}"
         self.window = WINDOWS[sketch.window]
 
     @property
-    def record(self) -> Row:
-        return Row.of_record(self.document, Shape(self.document.schema_for(self.profile)))
+    def record(self) -> Branch:
+        return Branch.of_record(self.document, self.document.shape_for(self.profile))
 
     @cached_property
     def folds_up_to(self) -> int:
@@ -45,6 +45,15 @@ class Editor:
     @cached_property
     def open_figures(self) -> list[Figure]:
         return open_figures(self.document, self.record.shape)
+
+    @property
+    def is_folded(self) -> bool:
+        """A starter's mapping can run to many screens, and few people need to look into it."""
+        return self.record.size > VERY_LONG_MAPPING and not self.open_figures
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return {document.type: self.profile.title_of(document.type) for document in self.sketch.documents}
 
     @property
     def refunds(self) -> Refunds:
@@ -93,6 +102,7 @@ class Editor:
             self.document.source,
             self.time and self.time.origin,
             self.refunds.answer,
+            self.record.figures,
         )
 
     def render(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:

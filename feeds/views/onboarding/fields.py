@@ -1,36 +1,33 @@
 """Form fields that several steps share."""
 
-import json
 from typing import Any
 
 from django import forms
+from django.utils.text import slugify
 
+from feeds.base.errors import Refused
 from feeds.base.settings import Json, check_name
-from feeds.definition.checks import MAX_SCHEMA_SIZE
+from feeds.definition.schema_text import parse_schema, refuse_large_schema, refuse_other_json
 
 
 class SchemaField(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> Json | None:
         if not (file := super().clean(data, initial)):
             return None
-        if file.size > MAX_SCHEMA_SIZE:
-            raise forms.ValidationError(f"The schema is over {MAX_SCHEMA_SIZE // 10**6} MB.")
         try:
-            schema = json.loads(file.read())
-        except (ValueError, RecursionError) as error:
-            raise forms.ValidationError(f"{file.name} is not a JSON file: {error}.") from None
-        if not isinstance(schema, dict) or not {"properties", "$ref", "$schema", "allOf", "anyOf", "oneOf"} & set(
-            schema
-        ):
-            raise forms.ValidationError(f"{file.name} is JSON, but not the JSON Schema of a record.")
+            refuse_large_schema(file.size)
+            refuse_other_json(schema := parse_schema(file.read(), file.name), file.name)
+        except Refused as error:
+            raise forms.ValidationError(str(error)) from None
         return schema
 
 
 class NameField(forms.CharField):
-    def validate(self, value: str) -> None:
-        super().validate(value)
+    """People write `Media Agency`, and paths and commands get `media-agency`."""
+
+    def clean(self, value: Any) -> str:
+        given: str = super().clean(value)
         try:
-            if value:
-                check_name(value)
+            return given and check_name(slugify(given) or given)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None

@@ -1,7 +1,6 @@
 """Steps 5 and 6: the dry run and the test run, then the checklist and going live."""
 
-from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 
 from django import forms
 from django.contrib import messages
@@ -12,49 +11,23 @@ from django.urls import path
 from feeds.actions.actor import Actor, Right
 from feeds.actions.configuring import stages
 from feeds.actions.deliveries import runs
+from feeds.actions.onboarding import trying
 from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
-from feeds.definition.checks import notices
-from feeds.models import Connection, Feed, Run, RunStatus
+from feeds.models import Connection, Feed
 from feeds.views.guards import back, button, page
 from feeds.views.onboarding.steps import frame
-
-
-@dataclass(frozen=True)
-class Trying:
-    """What has been tried with a feed's latest version."""
-
-    feed: Feed
-    run: Run | None
-    day: date
-    is_valid: bool
-    is_tested: bool
-    notices: list[str]
 
 
 class DayForm(forms.Form):
     day = forms.DateField(required=False)
 
 
-def _trying(feed: Feed) -> Trying:
-    assert feed.latest
-    tried = feed.runs.filter(version=feed.latest).order_by("pk")
-    last = feed.runs.order_by("pk").last()
-    return Trying(
-        feed,
-        tried.last(),
-        last.date if last else feed.customer.today() - timedelta(days=1),
-        is_valid=tried.filter(status__in=(RunStatus.VALID, RunStatus.DELIVERED)).exists(),
-        is_tested=tried.filter(status=RunStatus.DELIVERED, is_test=True).exists(),
-        notices=list(notices(feed.latest.frozen)),
-    )
-
-
 @page(Right.CONFIGURE)
 def try_feeds(request: HttpRequest, actor: Actor, connection: Connection) -> HttpResponse:
     feeds = connection.current_feeds().select_related("latest", "version", "customer")
     context = {
-        "tryings": [_trying(feed) for feed in feeds],
+        "tryings": [trying.trying_of(feed) for feed in feeds],
         "yesterday": connection.customer.today() - timedelta(days=1),
     }
     return render(request, "onboarding/try.html", frame(connection, Step.TEST) | context)
@@ -65,12 +38,7 @@ def try_feed(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
     form = DayForm(request.POST)
     if not form.is_valid():
         raise Refused("Give the day as a date, such as 2024-06-13.")
-    if "test" not in request.POST:
-        runs.dry_run(actor, feed, form.cleaned_data["day"])
-    elif feed.connection.has_gone_live:
-        raise Refused("The connection has gone live, so this would be no test.", "Export from the feed's page.")
-    else:
-        runs.export(actor, feed, form.cleaned_data["day"])
+    (trying.test_run if "test" in request.POST else runs.dry_run)(actor, feed, form.cleaned_data["day"])
     return redirect("try_feeds", feed.connection_id)
 
 

@@ -79,27 +79,35 @@ def change_field(request: HttpRequest, actor: Actor, draft: Draft) -> HttpRespon
     at = request.POST.get("at", "")
     with drafts.editing(actor, draft) as sketch:
         editor = Editor(request, draft, sketch)
-        row = edits.find_row(editor.record, at)
-        before = row.controls
-        if "remove" in request.POST and row.trail:
-            at = json.dumps(row.trail[:-1])
-            parent, step = edits.find_row(editor.record, at).slot, row.trail[-1]
+        branch = edits.find_branch(editor.record, at)
+        before = branch.controls
+        if "remove" in request.POST and branch.trail:
+            at = json.dumps(branch.trail[:-1])
+            parent, step = edits.find_branch(editor.record, at).slot, branch.trail[-1]
             parent.items.pop(step) if isinstance(step, int) else parent.fields.pop(step)
         elif "add" in request.POST:
             names = _names(request.POST.get("add", ""))
-            outline.add_field(row.slot, row.inner, names, row.name, row.document.columns, row.has_rows_inside)
-        elif row.trail:
-            edits.read_field(row, request.POST)
+            outline.add_field(
+                branch.slot, branch.inner, names, branch.name, branch.document.columns, branch.has_rows_inside
+            )
+        elif branch.trail:
+            edits.read_field(branch, request.POST)
         drafts.lay_out(draft.connection, editor.document)
-    row = edits.find_row(editor.record, at)
-    if row.controls == before and not {"remove", "add"} & set(request.POST):
+    branch = edits.find_branch(editor.record, at)
+    if branch.controls == before and not {"remove", "add"} & set(request.POST):
         return HttpResponse(status=204, headers=CHANGED)
-    added = [*row.trail, *_names(request.POST.get("add", ""))] if "add" in request.POST else None
-    focus = next((one.id for one in row.walk() if list(one.trail) == added), row.id if "remove" in request.POST else "")
-    response = editor.render(
-        request, "field" if row.trail else "fields", row=row, focus=focus, opened=row.id * ("more" in request.POST)
+    added = [*branch.trail, *_names(request.POST.get("add", ""))] if "add" in request.POST else None
+    focus = next(
+        (one.id for one in branch.walk() if list(one.trail) == added), branch.id if "remove" in request.POST else ""
     )
-    response["HX-Retarget"], response["HX-Reswap"] = f"#{row.id}", "outerHTML"
+    response = editor.render(
+        request,
+        "field" if branch.trail else "fields",
+        branch=branch,
+        focus=focus,
+        opened=branch.id * ("more" in request.POST),
+    )
+    response["HX-Retarget"], response["HX-Reswap"] = f"#{branch.id}", "outerHTML"
     return response
 
 
@@ -156,19 +164,19 @@ def answer_refunds(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResp
 def search_fields(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     try:
         editor = Editor(request, draft, draft.sketch)
-        row = edits.find_row(editor.record, request.GET.get("at", "[]"))
+        branch = edits.find_branch(editor.record, request.GET.get("at", "[]"))
     except Refused:
         return HttpResponseClientRefresh()
     words = request.GET.get("words", "").strip()
-    found = outline.search(row.slot, row.inner, words)
+    found = outline.search(branch.slot, branch.inner, words)
     results = [
         (".".join(one.names), json.dumps(one.names), kind_of(one.shape), one.description)
         for one in found[:SHOWN_RESULTS]
     ]
-    is_new = words and words not in row.inner.names and words not in row.slot.fields
-    own = json.dumps([words]) if is_new and row.inner.first("additionalProperties") is not False else ""
+    is_new = words and words not in branch.inner.names and words not in branch.slot.fields
+    own = json.dumps([words]) if is_new and branch.inner.first("additionalProperties") is not False else ""
     return editor.render(
-        request, "results", row=row, results=results, more=len(found) - len(results), words=words, own=own
+        request, "results", branch=branch, results=results, more=len(found) - len(results), words=words, own=own
     )
 
 

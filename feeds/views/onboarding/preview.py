@@ -9,7 +9,6 @@ from django_htmx.http import HttpResponseClientRefresh
 from feeds.actions.actor import Actor, Right
 from feeds.actions.onboarding import drafts, sampling
 from feeds.base.errors import Refused
-from feeds.definition.drafting.conditions import Condition
 from feeds.definition.drafting.preview import Preview
 from feeds.definition.drafting.sketch import DocumentSketch
 from feeds.engine.report import Finding
@@ -45,7 +44,11 @@ def preview(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     }
     if among:
         pages = {"at": at, "count": len(among), "before": (at - 1) % len(among), "after": at + 1}
-        context |= pages | {"record": records.pretty(record), "problems": among[at].problems}
+        context |= pages | {
+            "record": records.readable(record),
+            "as_sent": records.as_sent(record),
+            "problems": among[at].problems,
+        }
     return editor.render(request, "preview", **context)
 
 
@@ -72,9 +75,7 @@ def _empty_column(document: DocumentSketch, finding: Finding) -> str | None:
 def leave_out_empty(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     with drafts.editing(actor, draft) as sketch:
         editor = Editor(request, draft, sketch)
-        condition = Condition(column=request.POST.get("column", ""), test="filled")
-        if condition.column and condition not in editor.document.where:
-            editor.document.where.append(condition)
+        editor.document.leave_out_empty(request.POST.get("column", ""))
     return editor.render(request, "editor")
 
 

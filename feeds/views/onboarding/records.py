@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from feeds.engine.mapping import field_path
@@ -32,19 +32,30 @@ def first_values(value: object, path: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list) and value and isinstance(value[0], dict):
         yield from first_values(value[0], f"{path}[]")
     else:
-        yield path, _text(value)[:120]
+        yield path, _plain(value)[:120]
 
 
-def pretty(value: object, indent: str = "") -> SafeString:
+def readable(value: object) -> SafeString:
+    """Without JSON's punctuation."""
+    if isinstance(value, dict):
+        pairs = ((name, readable(inner)) for name, inner in value.items())
+        return format_html("<dl>{}</dl>", format_html_join("", "<div><dt>{}</dt> <dd>{}</dd></div> ", pairs))
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        items = [readable(item) for item in value[:SHOWN_ITEMS]] + _the_rest(value)
+        return format_html("<ul>{}</ul>", format_html_join("", "<li>{}</li>", zip(items, strict=True)))
+    return escape(_plain(value))
+
+
+def as_sent(value: object, indent: str = "") -> SafeString:
     deeper = indent + "  "
     if isinstance(value, dict):
         lines = [
-            format_html('<span class="key">{}</span>: {}', _text(name), pretty(inner, deeper))
+            format_html('<span class="key">{}</span>: {}', _text(name), as_sent(inner, deeper))
             for name, inner in value.items()
         ]
     elif isinstance(value, list):
-        lines = [pretty(item, deeper) for item in value[:SHOWN_ITEMS]]
-        lines += [escape(f"… and {len(value) - SHOWN_ITEMS:,} more")] * (len(value) > SHOWN_ITEMS)
+        lines = [as_sent(item, deeper) for item in value[:SHOWN_ITEMS]]
+        lines += _the_rest(value)
     else:
         return format_html('<span class="{}">{}</span>', "text" if type(value) is str else "figure", _text(value))
     start, end = "{}" if isinstance(value, dict) else "[]"
@@ -52,8 +63,21 @@ def pretty(value: object, indent: str = "") -> SafeString:
     return mark_safe(f"{start}\n{body}\n{indent}{end}" if lines else start + end)
 
 
-def _text(value: object) -> str:
+def _the_rest(items: list[object]) -> list[SafeString]:
+    return [escape(f"… and {len(items) - SHOWN_ITEMS:,} more")] if len(items) > SHOWN_ITEMS else []
+
+
+def _plain(value: object) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_text, value[:SHOWN_ITEMS]))}]"
-    text = value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+        return ", ".join([*map(_plain, value[:SHOWN_ITEMS]), *_the_rest(value)])
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return _shortened(str(value)) if value else "(empty)"
+
+
+def _text(value: object) -> str:
+    return _shortened(value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False))
+
+
+def _shortened(text: str) -> str:
     return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"

@@ -8,8 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from feeds.actions.actor import Actor, Right
-from feeds.actions.configuring import configure
-from feeds.actions.onboarding import documents, drafts
+from feeds.actions.onboarding import feed_settings
 from feeds.actions.onboarding.progress import Step
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
@@ -26,16 +25,6 @@ GROUPS = {
     "Files": ("naming", "part_size"),
     "When something is off": (),
 }
-LABELS = {
-    "window": "What each run sends",
-    "run_at": "Start",
-    "due_at": "Deadline",
-    "delay_days": "Delay in days",
-    "on_empty": "An empty day",
-    "on_change": "A day that has changed",
-    "on_odd_volume": "An odd volume",
-    "look_back_days": "Days to look back",
-}
 CHOICES = {
     "hold": "Hold it for a person to release",
     "send": "Send it",
@@ -51,13 +40,8 @@ STAND_IN = {"documents": [{"type": "any", "source": "any", "fields": {"any": "an
 @page(Right.CONFIGURE)
 def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpResponse:
     def save(settings: Json) -> HttpResponse:
-        if settings.get("window", "day") != feed.window:  # the mapping must say what places a row in it
-            configure.refuse_other_window(feed, settings.get("window", "day"))
-            draft = drafts.open_feed(actor, feed)
-            documents.change_settings(actor, draft, settings)
+        if draft := feed_settings.change_feed(actor, feed, settings):
             return redirect("draft", draft.pk)
-        declared = settings | {"documents": feed.declared["documents"]}
-        configure.save_feed(actor, feed.connection, feed.name, FeedSettings.parse(declared))
         say_saved(request, feed.customer)
         return (
             redirect("feed", feed.pk)
@@ -71,7 +55,7 @@ def edit_schedule(request: HttpRequest, actor: Actor, feed: Feed) -> HttpRespons
 @page(Right.CONFIGURE)
 def draft_schedule(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     def save(settings: Json) -> HttpResponse:
-        documents.change_settings(actor, draft, settings)
+        feed_settings.change_draft(actor, draft, settings)
         return redirect("draft", draft.pk)
 
     return _settings_page(request, draft.connection, draft.name, draft.sketch.declared(), save)
@@ -91,8 +75,6 @@ def _settings_page(
         "class": "font-monospace",
     }
     form.fields["part_size"].widget.attrs["placeholder"] = settings.profile.part_size or ""
-    for key, label in LABELS.items():
-        form.fields[key].label = label
     for key in ("weekdays", "on_empty", "on_change", "on_odd_volume"):
         form.fields[key].choices = [(one, CHOICES.get(one, one.capitalize())) for one, _ in form.fields[key].choices]
     if form.is_valid():

@@ -27,7 +27,7 @@ STORES: dict[str, Any] = {"inbox": Inbox} | {kind: DESTINATIONS[kind] for kind i
 
 
 class NameForm(forms.Form):
-    name = NameField(help_text="Lower-case letters, digits, '-' and '_', such as `orders`.")
+    name = NameField(help_text="What these rows are, such as Orders.")
 
     def __init__(self, customer: Customer, data: Any) -> None:
         super().__init__(data)
@@ -53,8 +53,11 @@ class SourceForm(KindForm):
             is_remote = self.store.form.is_valid() and self.store.kind != "inbox"
             fixed["store"] = self.store.form.settings if is_remote else None
         super().__init__(request, "source", SOURCES, current, fixed)
+        self.tabs = [tab for tab in self.tabs if Shop.title not in (tab.title, declaration.title)]
         if declaration is Shop:
-            self.tabs, self.shown, self.folded = [], [self.form[name] for name in DETAILS], []
+            self.shown, self.folded = [self.form[name] for name in DETAILS], []
+        if self.store:  # a server has a path too
+            self.form.fields["path"].label = "Which files"
         self.is_database = issubclass(declaration, Database)
         if self.is_database:  # the login comes first, then the table, which can be browsed for
             login = [field for field in self.form if field.field.required or isinstance(field.field, SecretField)]

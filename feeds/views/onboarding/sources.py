@@ -12,7 +12,7 @@ from feeds.actions.onboarding import first_steps, samples, uploads
 from feeds.actions.onboarding.progress import Step
 from feeds.actions.storage import inbox
 from feeds.base.errors import Refused
-from feeds.models import Connection, Customer, Source, Upload
+from feeds.models import Connection, Customer, Draft, Source, Upload
 from feeds.sources import SOURCES
 from feeds.views.forms import show_error
 from feeds.views.guards import back, button, page
@@ -42,7 +42,7 @@ def to_source(source: Source, connection: Connection | None) -> HttpResponse:
 
 def _choose(request: HttpRequest, customer: Customer, connection: Connection | None) -> HttpResponse:
     context = {
-        "sources": Source.current(customer) if connection else [],
+        "sources": [one for one in Source.current(customer) if one.declared["kind"] != "shop"] if connection else [],
         "drafts": connection.drafts.filter(base=None) if connection else [],
         "stores": {kind: store.title for kind, store in STORES.items()},
         "kinds": {kind: SOURCES[kind].title for kind in SOURCES if kind not in ("files", "query", "shop")},
@@ -76,33 +76,30 @@ def new_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpRe
 
 @button(Right.CONFIGURE)
 def upload_source(request: HttpRequest, actor: Actor, customer: Customer) -> HttpResponse:
-    """Files become a source that reads their whole folder, so that the next day's can join them."""
     if not (files := request.FILES.getlist("files")):
         raise Refused("Choose a file.")
-    first = files[0].name or ""
-    name = first_steps.free_source_name(customer, first)
-    stored = first_steps.upload_files(actor, customer, name, files)
-    if first.lower().endswith(SQLITE_ENDINGS):
-        query = request.GET.dict() | {"source": "sqlite", "path": stored[0]}
-        return redirect(reverse("new_source", args=[customer.pk], query=query))
-    source = configure.save_source(actor, customer, name, SOURCES.build({"kind": "files", "path": f"{name}/*"}))
-    return to_source(source, connection_of(request, customer))
+    if not (first := files[0].name or "").lower().endswith(SQLITE_ENDINGS):
+        return to_source(first_steps.source_of_uploads(actor, customer, files), connection_of(request, customer))
+    stored = first_steps.upload_files(actor, customer, first_steps.free_source_name(customer, first), files)
+    query = request.GET.dict() | {"source": "sqlite", "path": stored[0]}  # its table is yet to be chosen
+    return redirect(reverse("new_source", args=[customer.pk], query=query))
 
 
 @page(Right.CONFIGURE)
 def edit_source(request: HttpRequest, actor: Actor, source: Source) -> HttpResponse:
     customer, connection = source.customer, connection_of(request, source.customer)
-    kind = SourceForm(request, source.settings_with_secrets())
+    kind, given = SourceForm(request, source.settings_with_secrets()), request.GET.get("draft", "")
+    draft = Draft.objects.filter(customer=customer, pk=given).first() if given.isdecimal() else None
     if kind.is_valid():
         try:
             configure.save_source(actor, customer, source.name, kind.form.settings)
             samples.forget(customer)
             say_saved(request, customer)
-            return to_source(source, connection)
+            return redirect("draft", draft.pk) if draft else to_source(source, connection)
         except Refused as error:
             show_error(kind.form, error)
     live = [feed for feed in first_steps.feeds_reading(source) if feed.connection.has_gone_live]
-    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": live}
+    context: dict[str, object] = {"source": source, "kind": kind, "live_feeds": live, "draft": draft}
     if (store := source.declared.get("store") or {}).get("kind") == "sftp":
         context["server"] = store
     if (folder := first_steps.upload_folder(source)) is not None:

@@ -5,7 +5,6 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from django import forms
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -36,7 +35,7 @@ class StartForm(forms.Form):
     connection = NameField(
         label="Connection's name",
         required=False,
-        help_text="Optional. Give one for a custom partner, such as media-agency, or for a second connection.",
+        help_text="Optional. Give one for a custom partner, such as Media Agency, or for a second connection.",
     )
 
     def __init__(self, data: Any, **options: Any) -> None:
@@ -77,10 +76,9 @@ def onboard(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         try:
-            with transaction.atomic():
-                customer = given["customer"] or first_steps.add_customer(actor, given["name"], given["timezone"])
-                name = given["connection"] or given["partner"].removeprefix(SAVED)
-                connection = first_steps.add_connection(actor, customer, name, form.settings[given["partner"]])
+            customer = given["customer"] or (given["name"], given["timezone"])
+            name = given["connection"] or given["partner"].removeprefix(SAVED)
+            connection = first_steps.start(actor, customer, name, form.settings[given["partner"]])
             return redirect("onboard_resume", connection.pk)
         except Refused as error:
             show_error(form, error)

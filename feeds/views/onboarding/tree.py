@@ -1,4 +1,4 @@
-"""A mapping as the editor draws it: a row for each field, with its controls."""
+"""A mapping as the editor draws it: a branch for each field, with its controls."""
 
 import json
 from collections.abc import Iterator
@@ -36,9 +36,9 @@ from feeds.views.onboarding.widgets import (
     TAKES,
     TIME_TAKES,
     UNLISTED,
-    Adjustment,
     Choices,
-    Filter,
+    ConditionControls,
+    HelperControls,
     Pick,
     as_typed,
     kind_of,
@@ -47,7 +47,7 @@ from feeds.views.onboarding.widgets import (
 
 
 @dataclass(frozen=True)
-class Row:
+class Branch:
     document: DocumentSketch
     slot: Slot
     shape: Shape
@@ -59,7 +59,7 @@ class Row:
     figures: frozenset[Trail] = frozenset()  # of the whole record
 
     @classmethod
-    def of_record(cls, document: DocumentSketch, shape: Shape) -> "Row":
+    def of_record(cls, document: DocumentSketch, shape: Shape) -> "Branch":
         figures = frozenset(figure.trail for figure in figures_of(document, shape))
         return cls(document, document, shape, has_rows=bool(document.keys), figures=figures)
 
@@ -80,23 +80,25 @@ class Row:
         return has_rows_within(self.slot, self.has_rows)
 
     @cached_property
-    def children(self) -> list["Row"]:
+    def children(self) -> list["Branch"]:
         """Required fields first, and plain ones before lists and groups."""
         slot, inner = self.slot, self.inner
         path = f"{self.path}[]" if self.trail and slot.each is not None else self.path
 
-        def row_of(step: str | int, child: Slot) -> Row:
+        def branch_of(step: str | int, child: Slot) -> Branch:
             if isinstance(step, int):
                 name, shape, place = f"item {step + 1}", inner.item, f"{path}[]"
             else:
                 name, shape, place = step, inner.field(step), field_path(path, step)
             trail, is_required = (*self.trail, step), step in inner.required
-            return Row(self.document, child, shape, trail, name, place, is_required, self.has_rows_inside, self.figures)
+            return Branch(
+                self.document, child, shape, trail, name, place, is_required, self.has_rows_inside, self.figures
+            )
 
-        rows = [row_of(step, child) for step, child in slot.children]
-        return sorted(rows, key=lambda row: (not row.is_required, is_nested(row.shape)))
+        branches = [branch_of(step, child) for step, child in slot.children]
+        return sorted(branches, key=lambda branch: (not branch.is_required, is_nested(branch.shape)))
 
-    def walk(self) -> Iterator["Row"]:
+    def walk(self) -> Iterator["Branch"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -154,8 +156,8 @@ class Row:
         if self.shape.types and not self.is_list:
             return None
         choices = {
-            "row": "One item for each row",
-            "keys": "One item for each value of…",
+            "row": "One item per row",
+            "keys": "One item per…",
             "items": "A fixed list of items",
             "one": "A column that holds the whole list" if is_list(self.shape) else "One value, not a list",
         }
@@ -202,8 +204,8 @@ class Row:
         """With a spare one, by which a key is added."""
         picks = []
         for at, key in enumerate([*self.slot.keys, Slot()]):
-            none = "Choose a column…" if self.trail else "Each row"
-            first = [("", none if not at and len(self.slot.keys) < 2 else "Remove" if key.origin else "And of…")]
+            none = "Choose a column…" if self.trail else "Row"
+            first = [("", none if not at and len(self.slot.keys) < 2 else "Remove" if key.origin else "And per…")]
             picks.append(
                 self.pick_of(
                     key, f"key{at}", f"Column {at + 1} that tells {self.path or 'records'} apart", first, [EXPRESSION]
@@ -237,7 +239,7 @@ class Row:
         return self.is_figure or bool(self.slot.take)
 
     @property
-    def filters(self) -> list[Filter]:
+    def filters(self) -> list[ConditionControls]:
         """With a spare one, by which a condition is added."""
         found = []
         for at, condition in enumerate([*self.slot.where, Condition()]):
@@ -247,11 +249,11 @@ class Row:
                 selected, ("", first), ("Columns", self._columns(condition.column)), ("Other", [EXPRESSION])
             )
             tests = options(condition.test, ("", [(name, test.label) for name, test in TESTS.items()]))
-            found.append(Filter(f"{self.id}-if{at}", condition, columns, tests))
+            found.append(ConditionControls(f"{self.id}-if{at}", condition, columns, tests))
         return found
 
     @property
-    def helpers(self) -> list[Adjustment]:
+    def helpers(self) -> list[HelperControls]:
         """With a spare one, by which a helper is added."""
         found = []
         for at, helper in enumerate([*self.slot.then, HelperDraft()] if self.slot.is_from_rows else []):
@@ -264,13 +266,15 @@ class Row:
                 options(helper.option, ("", UNLISTED.items())),
             )
             found.append(
-                Adjustment(f"{self.id}-then{at}", helper, names, columns, unlisted, *HINTS.get(helper.name, ("", "")))
+                HelperControls(
+                    f"{self.id}-then{at}", helper, names, columns, unlisted, *HINTS.get(helper.name, ("", ""))
+                )
             )
         return found
 
     @property
     def controls(self) -> object:
-        """Which controls it has. While this stays the same, the row is not drawn again under someone's hands."""
+        """Which controls it has. While this stays the same, the branch is not drawn again under someone's hands."""
         slot = self.slot
         return (
             self.repeat,

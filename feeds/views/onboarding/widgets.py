@@ -72,7 +72,7 @@ class Pick:
 
 
 @dataclass(frozen=True)
-class Filter:
+class ConditionControls:
     id: str
     condition: Condition
     columns: SafeString
@@ -80,7 +80,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Adjustment:
+class HelperControls:
     id: str
     helper: HelperDraft
     names: SafeString

@@ -8,6 +8,11 @@
     }
   });
 
+  // A source that cannot be read is mended in its settings, which are otherwise folded away.
+  document.addEventListener("htmx:afterSwap", () => {
+    if (document.querySelector('[href="#settings"]')) document.getElementById("settings").closest("details").open = true;
+  });
+
   // Beside each field: its value in the record on show, or what is wrong with it.
   const showNotes = () => {
     const notes = new Map(Object.entries(JSON.parse(document.querySelector("[data-notes]")?.dataset.notes ?? "{}")));

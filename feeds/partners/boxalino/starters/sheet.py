@@ -12,6 +12,7 @@ from string import Template
 
 from feeds.partners.boxalino.starters.documents import companions, products
 from feeds.partners.starter import SHOP, Columns, Start, helper_name
+from feeds.sources.query.joins import quoted
 
 HERE = Path(__file__).parent
 SQL_TYPES = {
@@ -39,8 +40,8 @@ class Sheet:
         sheet, types = self._renamed(source, columns)
         queries = {
             items: _query(self.query, sheet=sheet),
-            parts: _query("parts.sql", items=_quoted(items), shop=_quoted(shop)),
-            values: _query("values.sql", parts=_quoted(parts)),
+            parts: _query("parts.sql", items=quoted(items), shop=quoted(shop)),
+            values: _query("values.sql", parts=quoted(parts)),
         }
         has_changes = bool(columns.find(*self.names.get("changed", ())))
         documents = [products(parts, has_changes=has_changes), *companions(values)]
@@ -55,7 +56,7 @@ class Sheet:
             if not column:
                 return f"null::{SQL_TYPES[column_type]}"
             types[column] = column_type
-            return f"nullif(trim({_quoted(column)}), '')" if column_type == "text" else _quoted(column)
+            return f"nullif(trim({quoted(column.strip())}), '')" if column_type == "text" else quoted(column.strip())
 
         selected = ["row_number() over () as line"]
         for ours, theirs in self.names.items():
@@ -64,7 +65,7 @@ class Sheet:
         options += [(f"'{name.title()}'", read(columns.find(name))) for name in self.option_columns if name in columns]
         listed = ",\n      ".join(f"{{name: {name}, value: {value}}}" for name, value in options)
         selected.append(f"[{listed}]::struct(name text, value text)[] as options")
-        return "\n  select\n    " + ",\n    ".join(selected) + f"\n  from {_quoted(source)}\n", types
+        return "\n  select\n    " + ",\n    ".join(selected) + f"\n  from {quoted(source)}\n", types
 
     def _numbered_options(self, columns: Columns) -> list[tuple[str, str | None]]:
         matches = [re.fullmatch(self.option_pattern, name.strip(), re.IGNORECASE) for name in columns.names]
@@ -72,10 +73,6 @@ class Sheet:
             (int(match[1]), name) for match, name in zip(matches, columns.names, strict=True) if match and match[0]
         )
         return [(name, columns.find(*(one.format(number) for one in self.option_values))) for number, name in numbered]
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.strip().replace('"', '""') + '"'
 
 
 def _query(file: str, **parts: str) -> str:
