@@ -121,3 +121,10 @@ def test_erased_people_are_left_out_and_samples_expire(shop, staff, time_machine
 def test_a_record_is_shown_in_plain_words_and_as_it_is_sent(staff):
     shown = staff.preview(staff.draft("custom", "code,price,active\n007,0.10,true\n", offer="columns"))
     assert "code 007 price 0.1 active yes" in shown and '"code": "007", "price": 0.1, "active": true' in shown
+
+
+def test_a_fault_in_a_field_called_items_is_shown(staff):
+    draft = staff.draft("custom", "items\n3\n", offer="columns")
+    staff.press(f"{draft}field/", at='["items"]', pick="sql")
+    staff.press(f"{draft}field/", at='["items"]', pick="sql", text="missing + 1")
+    assert "no column 'missing'" in staff.preview(draft)

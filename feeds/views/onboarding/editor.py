@@ -52,8 +52,8 @@ class Editor:
         return self.record.size > VERY_LONG_MAPPING and not self.open_figures
 
     @property
-    def titles(self) -> dict[str, str]:
-        return {document.type: self.profile.title_of(document.type) for document in self.sketch.documents}
+    def titles(self) -> list[tuple[str, str]]:
+        return [(document.type, self.profile.title_of(document.type)) for document in self.sketch.documents]
 
     @property
     def refunds(self) -> Refunds:

@@ -37,6 +37,7 @@ def preview(request: HttpRequest, actor: Actor, draft: Draft) -> HttpResponse:
     record = records.parse(among[at].line) if among else {}
     context = {
         "made": made,
+        "errors": made.errors.items(),  # a template would find a field called `items`
         "kind": kind,
         "shown": f"{asked}:{at}",
         "notes": _notes(made, record),

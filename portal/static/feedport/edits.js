@@ -42,13 +42,11 @@
     if (detail.requestConfig.elt !== editor) return;
     const sent = sending;
     sending = null;
-    if (detail.xhr.status >= 200 && detail.xhr.status < 300) {
-      waiting.forEach((edit) => edit.controls.forEach(putBack));
-      timer = setTimeout(sendNext); // htmx has yet to let go of the request
-    } else {
-      waiting.unshift(sent); // it goes again before the next edit, or before saving
-      afterwards = null;
-    }
+    const { status } = detail.xhr;
+    if (!status || status >= 400) afterwards = null;
+    if (!status || status >= 500) return waiting.unshift(sent); // it goes again before the next edit, or before saving
+    waiting.forEach((edit) => edit.controls.forEach(putBack));
+    timer = setTimeout(sendNext); // htmx has yet to let go of the request
   });
 
   editor.addEventListener("input", ({ target }) => {
