@@ -8,7 +8,7 @@ from tests.portal.examples import make_examples
 from tests.portal.test_every_route import routes
 from tests.support.pages import check_page
 
-ACCOUNT_PAGES = ["/accounts/password/change/", "/accounts/2fa/", "/accounts/reauthenticate/"]
+ACCOUNT_PAGES = ["/accounts/password/change/", "/accounts/2fa/", "/accounts/reauthenticate/", "/accounts/logout/"]
 SHARES = 2  # so that both test processes take part
 
 
