@@ -330,3 +330,24 @@ def test_a_fault_that_could_change_any_record_stops_the_run(shop, sql):
     stock(shop, sql, lines=LINES.replace("3,20,4", "3,20,four"), allow_rejects="90%")
     message = shop.export().message
     assert "lines.csv, row 5: quantity is not" in message and "no telling which records" in message
+
+
+@pytest.mark.parametrize(
+    ("sql", "named"),
+    [
+        (f"with sold as ({JOIN}) from sold", "products.csv, row 5"),
+        (f"with cheap as (from products where price < 5) {JOIN.replace('products', 'cheap')}", "cheap, row 3"),
+        (JOIN.replace("lines", "(from lines where quantity > 0)"), "products.csv, row 5"),
+    ],
+)
+def test_a_join_in_parts_keeps_its_order_and_is_guarded(shop, sql, named):
+    stock(shop, sql)
+    shop.export()
+    assert quantities(shop) == {"1": [1, 3, 6], "2": [2]}
+    stock(shop, sql, products=PRODUCTS + "20,B,Cup,0.10\n")
+    assert f"{named}: the record has more than one match" in shop.export().message
+
+
+def test_a_part_may_rely_on_what_is_beside_it(shop):
+    stock(shop, f"with sold as ({JOIN}) select sold.* from sold, (select sold.quantity + 1 as more)")
+    assert shop.export().records == 2

@@ -21,9 +21,9 @@ from feeds.engine.sql_work import WHOLE, check_comparable
 from feeds.sources.base import Session
 from feeds.sources.query.faults import Carrier
 from feeds.sources.query.inputs import Input
-from feeds.sources.query.interim import InterimTables, Untraceable
-from feeds.sources.query.multiplying import mark_multiplied_rows
-from feeds.sources.query.syntax import Select
+from feeds.sources.query.interim import InterimTables, Untraceable, joins_sources_in_parts
+from feeds.sources.query.multiplying import JoinGuard
+from feeds.sources.query.syntax import Mention, Select
 from feeds.sources.query.tracing import Trace, place_column
 from feeds.sources.typed import Raw, find_columns
 
@@ -67,12 +67,12 @@ class Execution(ExitStack):
             aliases = ", ".join(f"c{place}" for place in range(len(described.columns)))
             self._trace.check(self._connection)
             with self._time_limit():
-                mark_multiplied_rows(self._source, self._connection, self._trace, self._inputs)
-            trace, inputs = self._trace_for_faults()
-            lead = lead if trace is self._trace and trace.tables else None
+                trace, inputs = self._traced_and_guarded()
+            tables = [part.table for part in trace.tables]
+            lead_column = place_column(tables.index(lead)) if lead and lead in tables else None
             carrier = Carrier(self._connection, trace, inputs, self._request.columns)
             sql = trace.sql(carrier.faulty)
-            hidden = [*carrier.columns, *([] if lead is None else [place_column(lead)])]
+            hidden = [*carrier.columns, *filter(None, [lead_column])]
             listed = ", ".join([*values, *hidden] or ["1"])
             with self._time_limit():
                 reader = self._connection.sql(f"select {listed} from ({sql}) result({aliases})").to_arrow_reader(
@@ -80,14 +80,14 @@ class Execution(ExitStack):
                 )
                 count = 0
                 for rows in reader:
-                    files, numbers = self._origins(rows, lead, count)
+                    files, numbers = self._origins(rows, lead, lead_column, count)
                     columns = dict(zip(places, rows.columns, strict=False))
                     yield Raw(columns, numbers, carrier.carried_by(rows)), files
                     count += len(rows)
             yield carrier.left_behind(dict(zip(places, reader.schema.types, strict=False)))
 
-    def _load_inputs(self) -> int | None:
-        """Returns the position of the table that the result's rows are best known by."""
+    def _load_inputs(self) -> Mention | None:
+        """Returns the table that the result's rows are best known by."""
         request, tables = self._request, [part.table for part in self._trace.tables]
         wanted = [request.time_column, *request.record_keys] if request.time_column else []
         # A type or marker of the query's own could make a row count that its input would leave out.
@@ -104,7 +104,7 @@ class Execution(ExitStack):
             self._load(table.source, plain if any(part.faults for part in self._inputs.values()) else narrow)
         dated = [table for table in tables if wanted and self._trace.passed_on(wanted[0], table)]
         present = [part.table for part in self._trace.tables if not part.optional]
-        return next((tables.index(table) for table in dated + present if table in present), None)
+        return next((table for table in dated + present if table in present), None)
 
     def _request_for(self, source: str) -> Request:
         used = self._select.named_columns(source, self._select.node)
@@ -125,12 +125,17 @@ class Execution(ExitStack):
             with suppress(duckdb.BinderException):  # an operand may name a column of the result
                 check_comparable(self._connection.sql(operands), Side.SOURCE, "The query")
 
-    def _trace_for_faults(self) -> tuple[Trace, Mapping[str, Input]]:
-        """A query is run in parts only where a fault could not be followed otherwise, since that takes room."""
-        if not all(self._trace.follows(source) for source, loaded in self._inputs.items() if loaded.faults):
-            with suppress(Untraceable), self._time_limit():
-                return InterimTables(self._connection, self._inputs, self._names, self._folder).trace(self._select)
-        return self._trace, self._inputs
+    def _traced_and_guarded(self) -> tuple[Trace, Mapping[str, Input]]:
+        guard, parts = JoinGuard(self._source, self._connection), None
+        loses_faults = not all(self._trace.follows(source) for source, one in self._inputs.items() if one.faults)
+        if loses_faults or joins_sources_in_parts(self._select):
+            with suppress(Untraceable):
+                tables = InterimTables(self._connection, self._inputs, self._names, guard, self._folder)
+                parts = tables.trace(self._select)
+        if not parts:
+            guard.mark_rows(self._trace, self._inputs)
+        guard.check_all_were_seen()
+        return parts or (self._trace, self._inputs)
 
     def _exact(self, name: str, column: str, kind: duckdb.sqltypes.DuckDBPyType) -> str:
         """A column of the result in one of our types, with no float noise."""
@@ -146,10 +151,12 @@ class Execution(ExitStack):
             return f"to_json({column})::text"
         return column if kind.id in PLAIN else f"{column}::text"
 
-    def _origins(self, rows: pa.RecordBatch, lead: int | None, count: int) -> tuple[pa.Array, np.ndarray]:
-        if lead is None or rows[place_column(lead)].null_count:
+    def _origins(
+        self, rows: pa.RecordBatch, lead: Mention | None, column: str | None, count: int
+    ) -> tuple[pa.Array, np.ndarray]:
+        if not lead or not column or rows[column].null_count:
             return pa.nulls(len(rows), pa.string()), np.arange(count + 1, count + 1 + len(rows))
-        files, numbers = self._inputs[self._trace.tables[lead].table.source].origins(rows[place_column(lead)])
+        files, numbers = self._inputs[lead.source].origins(rows[column])
         return files, numbers.to_numpy()
 
     @contextmanager

@@ -23,6 +23,7 @@ class Input:
 
     def __init__(self, source: str, folder: Path) -> None:
         self.source = source
+        self.label = source  # what people know it by
         self.count = 0
         self.faults: dict[int, list[Fault]] = {}
         self._files: dict[str | None, None] = {}

@@ -1,6 +1,7 @@
 """Runs a query's WITH clauses, subqueries and UNION ALLs one by one, each into a table that remembers its faults.
 
-What is left can then be traced like any join, so that a bad value fails only the records that it reaches.
+What is left can then be traced like any join, which keeps rows in the order of their sources, shows a join that
+multiplies them, and lets a bad value fail only the records that it reaches.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,18 +9,34 @@ from copy import copy, deepcopy
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from feeds.base.settings import Json
 from feeds.engine.rows import Fault
 from feeds.sources.query.faults import Carrier
 from feeds.sources.query.inputs import Input
 from feeds.sources.query.joins import quoted
-from feeds.sources.query.syntax import Select, parts_of, syntax_tree, tables_in, written_out
+from feeds.sources.query.multiplying import JoinGuard
+from feeds.sources.query.syntax import Select, is_cross_join, parts_of, syntax_tree, tables_in, written_out
 from feeds.sources.query.tracing import Trace, place_column
 
 
 class Untraceable(Exception):
     """The query must be judged whole."""
+
+
+class _Interim(Input):
+    def origins(self, places: pa.Array) -> tuple[pa.Array, pa.Array]:
+        return pa.nulls(len(places), pa.string()), pc.add(places, 1)
+
+
+def joins_sources_in_parts(select: Select) -> bool:
+    """Run whole, such a query gives its rows in no steady order. One that only reshapes a source is spared the room."""
+    node = select.node
+    has_parts = node["cte_map"]["map"] or _is_plain_union(node) or any(_subqueries(node.get("from_table")))
+    joins = [part for part in parts_of(node) if part.get("type") == "JOIN"]
+    return bool(has_parts) and len(select.sources) > 1 and not all(map(is_cross_join, joins))
 
 
 class InterimTables:
@@ -28,9 +45,10 @@ class InterimTables:
         connection: duckdb.DuckDBPyConnection,
         inputs: Mapping[str, Input],
         names: Mapping[str, Sequence[str]],
+        guard: JoinGuard,
         folder: Path,
     ) -> None:
-        self._connection, self._folder = connection, folder
+        self._connection, self._guard, self._folder = connection, guard, folder
         self._inputs, self._names = dict(inputs), dict(names)
 
     def trace(self, select: Select) -> tuple[Trace, dict[str, Input]]:
@@ -40,12 +58,14 @@ class InterimTables:
         try:
             node = self._flattened(deepcopy(select.node))
             return self._traced(_select(_reading(self._store(node)) if _is_plain_union(node) else node))
-        except duckdb.BinderException as error:  # a subquery may use the columns of the tables beside it
+        # A subquery may use the columns of the tables beside it, or fail on rows that an outer WHERE would drop.
+        except (duckdb.ProgrammingError, duckdb.DataError) as error:
             raise Untraceable from error
 
     def _traced(self, select: Select) -> tuple[Trace, dict[str, Input]]:
         trace = Trace(select, self._names)
         trace.check(self._connection)
+        self._guard.mark_rows(trace, self._inputs)
         # A carrier keeps only the faults that matter to its own query.
         return trace, {source: copy(self._inputs[source]) for source in select.sources}
 
@@ -53,13 +73,15 @@ class InterimTables:
         clauses = node["cte_map"]["map"]
         while clauses:
             clause = clauses.pop(0)
-            table = self._store(self._flattened(clause["value"]["query_node"]), clause["value"]["aliases"])
+            table = self._store(
+                self._flattened(clause["value"]["query_node"]), clause["value"]["aliases"], clause["key"]
+            )
             for place in list(tables_in(node)):
                 if place["table_name"].lower() == clause["key"].lower():
                     renames = place["column_name_alias"]
                     place |= _mention(table, place["alias"] or place["table_name"]) | {"column_name_alias": renames}
         for place in _subqueries(node.get("from_table")):
-            table = self._store(self._flattened(place["subquery"]["node"]), place["column_name_alias"])
+            table = self._store(self._flattened(place["subquery"]["node"]), place["column_name_alias"], place["alias"])
             alias = place["alias"]
             place.clear()
             place |= _mention(table, alias)
@@ -67,9 +89,10 @@ class InterimTables:
             node["children"] = [_reading(self._store(self._flattened(child))) for child in node["children"]]
         return node
 
-    def _store(self, node: Json, renames: Sequence[str] = ()) -> str:
+    def _store(self, node: Json, renames: Sequence[str] = (), label: str = "") -> str:
         # No source's name has a space.
-        table = Input(f"interim {len(self._inputs)}", self._folder)
+        table = _Interim(f"interim {len(self._inputs)}", self._folder)
+        table.label = label.lower() or "a subquery"
         (self._fill_from_union if _is_plain_union(node) else self._fill)(table, node)
         if renames:
             listed, name = ", ".join(map(quoted, renames)), quoted(table.source)

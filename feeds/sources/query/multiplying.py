@@ -26,27 +26,36 @@ SECOND_MATCHES = """select place, min(first) from (
 SHARED_ROWS = 'select place, place as first from "joined pairs" group by 1 having count(*) > 1'
 
 
-def mark_multiplied_rows(
-    query: "Query", connection: duckdb.DuckDBPyConnection, trace: Trace, inputs: Mapping[str, Input]
-) -> None:
-    joins = trace.checkable_joins()
-    if unchecked := set(query.lookups) - set(joins.values()):
-        message = f"`lookups` cannot check '{min(unchecked)}'."
-        raise Failure(Side.SOURCE, message, "It needs a plain join of sources, with no WITH, DISTINCT or LIMIT.")
-    for position, source in joins.items():
-        if source in query.many_to_many and source not in query.lookups:
-            continue
-        connection.execute(f'create table "joined pairs" as {trace.pairs_sql(position)}').fetchall()
-        [(second_matches, shared_rows)] = connection.sql(SURPLUS).fetchall()
-        twice = f"has more than one match in {source}, which would count it twice"
-        if second_matches and source in query.lookups:
-            _mark(inputs[source], connection.sql(SECOND_MATCHES), twice)
+class JoinGuard:
+    def __init__(self, query: "Query", connection: duckdb.DuckDBPyConnection) -> None:
+        self._query, self._connection = query, connection
+        self._unchecked = set(query.lookups)
+
+    def mark_rows(self, trace: Trace, inputs: Mapping[str, Input]) -> None:
+        for position, source in trace.checkable_joins().items():
+            joined = inputs[source]
+            self._unchecked.discard(joined.label)
+            if joined.label in self._query.lookups or joined.label not in self._query.many_to_many:
+                pairs = trace.pairs_sql(position)
+                self._connection.execute(f'create or replace table "joined pairs" as {pairs}').fetchall()
+                self._judge(joined)
+
+    def _judge(self, joined: Input) -> None:
+        ask = self._connection.sql
+        [(second_matches, shared_rows)] = ask(SURPLUS).fetchall()
+        twice = f"has more than one match in {joined.label}, which would count it twice"
+        if second_matches and joined.label in self._query.lookups:
+            _mark(joined, ask(SECOND_MATCHES), twice)
         elif 0 < second_matches <= shared_rows:
-            _mark(inputs[source], connection.sql(SECOND_MATCHES), f"{twice} {IF_MEANT}")
+            _mark(joined, ask(SECOND_MATCHES), f"{twice} {IF_MEANT}")
         elif 0 < shared_rows < second_matches:
-            cause = f"has a row of {source} that matches more than one other, and would count twice {IF_MEANT}"
-            _mark(inputs[source], connection.sql(SHARED_ROWS), cause)
-        connection.execute('drop table "joined pairs"')
+            cause = f"has a row of {joined.label} that matches more than one other, and would count twice"
+            _mark(joined, ask(SHARED_ROWS), f"{cause} {IF_MEANT}")
+
+    def check_all_were_seen(self) -> None:
+        if self._unchecked:
+            message = f"`lookups` cannot check '{min(self._unchecked)}'."
+            raise Failure(Side.SOURCE, message, "It must be joined to other sources, with no DISTINCT or LIMIT.")
 
 
 def _mark(loaded: Input, found: duckdb.DuckDBPyRelation, cause: str) -> None:
@@ -56,8 +65,8 @@ def _mark(loaded: Input, found: duckdb.DuckDBPyRelation, cause: str) -> None:
 
     def origins(of: pa.ChunkedArray) -> Iterator[tuple[str, int]]:
         files, numbers = loaded.origins(of.combine_chunks())
-        return zip(files.fill_null(loaded.source).to_pylist(), numbers.to_pylist(), strict=True)
+        return zip(files.fill_null(loaded.label).to_pylist(), numbers.to_pylist(), strict=True)
 
     for place, own, first in zip(places.to_pylist(), origins(places), origins(firsts), strict=True):
-        also = f"with {loaded.source}" if own == first else "also {}, row {}".format(*first)
+        also = f"with {loaded.label}" if own == first else "also {}, row {}".format(*first)
         loaded.faults.setdefault(place, []).append(Fault(cause, None, also, file=own[0], row=own[1], spreads=True))

@@ -166,6 +166,11 @@ def parts_of(tree: object) -> Iterator[Json]:
             yield from parts_of(branch)
 
 
+def is_cross_join(join: Json) -> bool:
+    """Written as one. After a comma, the WHERE may be what joins."""
+    return join["ref_type"] == "CROSS" and not join["is_implicit"]
+
+
 def tables_in(tree: object, defined: frozenset[str] = frozenset()) -> Iterator[Json]:
     """Each table that is not one of the query's own WITH clauses."""
     if isinstance(tree, list):

@@ -14,7 +14,7 @@ import duckdb
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
 from feeds.sources.query.joins import quoted
-from feeds.sources.query.syntax import Mention, Select, parts_of, syntax_tree, written_out
+from feeds.sources.query.syntax import Mention, Select, is_cross_join, parts_of, syntax_tree, written_out
 
 
 def place_column(position: int) -> str:
@@ -90,11 +90,7 @@ class Trace:
         joins = [part for part in parts_of(self._select.node.get("from_table")) if part.get("type") == "JOIN"]
         if len(self.tables) != len(joins) + 1:
             return {}
-        crossed = [
-            self._select.table(join["right"])
-            for join in joins
-            if join["ref_type"] == "CROSS" and not join["is_implicit"]
-        ]
+        crossed = [self._select.table(join["right"]) for join in joins if is_cross_join(join)]
         tables = [part.table for part in self.tables]
         return {
             at: one.source for at, one in enumerate(tables) if at and one not in crossed and self.follows(one.source)
