@@ -95,8 +95,9 @@ def test_another_code_page_is_asked_about_and_never_taken_for_a_western_one(inbo
     assert inbox.values("name", **found.settings)[0] == text
 
 
-def test_a_byte_order_mark_outranks_the_stated_encoding(inbox):
-    inbox.write("id,name\n1,Łódź\n".encode("utf-8-sig"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_stated_code_page_does_not_garble_a_file_in_unicode(inbox, encoding):
+    inbox.write("id,name\n1,Łódź\n".encode(encoding))
     assert inbox.values("name", encoding="windows-1250") == ["Łódź"]
 
 
@@ -117,9 +118,11 @@ def test_a_zero_byte_in_a_value_changes_no_letter(inbox):
     assert inbox.values("name") == ["Café\0"]
 
 
-def test_a_broken_letter_rejects_only_its_row(inbox):
+def test_a_broken_letter_garbles_no_other_and_rejects_only_its_row_once_utf_8_is_stated(inbox):
     inbox.write("id,name\n1,Café\n".encode() + b"2,Caf\xc3\n")
-    first, second = inbox.read()
+    with pytest.raises(Failure, match="`encoding`, such as utf-8 for 'Café"):
+        inbox.read()
+    first, second = inbox.read(encoding="utf-8")
     assert (first["name"], first["faults"]) == ("Café", [])
     assert "encoding" in second["faults"][0].cause
 

@@ -14,6 +14,7 @@ from feeds.sources.files.formats.encoding import encoding_of, is_plain
 from feeds.sources.limits import check_line
 
 LINE_ENDS = (b"\n", b"\r")
+LOOK_AHEAD = 100_000  # for when the first accent comes at a chunk's very end
 UNREADABLE = "\ufffd"
 
 
@@ -38,9 +39,10 @@ def recoded(file: File) -> Iterator[bytes]:
         if is_plain(chunk):
             yield chunk
             continue
-        chunk += next(chunks, b"")
-        rest = chain([chunk.removeprefix(codecs.BOM_UTF8)], chunks)
-        if (encoding := encoding_of(chunk, file)) == "utf-8":
+        following = next(chunks, b"")
+        encoding = encoding_of(chunk + following[:LOOK_AHEAD], file)
+        rest = chain([chunk.removeprefix(codecs.BOM_UTF8), following], chunks)
+        if encoding.startswith("utf-8"):
             yield from rest
             return
         for text in codecs.iterdecode(rest, encoding, "replace"):
