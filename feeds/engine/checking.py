@@ -14,6 +14,8 @@ from feeds.engine.render import Rendering
 from feeds.engine.report import Problem
 from feeds.engine.validation import Validator
 
+LINES_IN_MEMORY = 1000  # few enough for Python to use the same memory again
+
 
 @dataclass(frozen=True)
 class Reject:
@@ -41,32 +43,32 @@ class Checker:
 
     def check(self, rendering: Rendering) -> Checked:
         lines = self._stamped(rendering.lines)
-        texts = _as_bytes(lines)
-        problems = rendering.problems
-        for record in self._validator.failing(texts):
-            # A value that could not be read also shows as missing. Its first cause is the one to mend.
-            if record not in problems:
-                problems[record] = [
-                    Problem(found.field, found.cause, *rendering.locate(record, found.steps), value=found.value)
-                    for found in self._validator.explain(texts[record])
-                ]
+        problems, fingerprint = rendering.problems, 0
+        for start in range(0, len(lines), LINES_IN_MEMORY):
+            texts = _as_bytes(lines[start : start + LINES_IN_MEMORY])
+            for at in self._validator.failing(texts):
+                # A value that could not be read also shows as missing. Its first cause is the one to mend.
+                if (record := start + at) not in problems:
+                    problems[record] = [
+                        Problem(found.field, found.cause, *rendering.locate(record, found.steps), value=found.value)
+                        for found in self._validator.explain(texts[at])
+                    ]
+            fingerprint += _hash(_as_bytes(rendering.lines[start : start + LINES_IN_MEMORY]) if self._stamps else texts)
         if self._largest and lines.nbytes > self._largest:
             cause = f"is over the {self._largest / 10**6:g} MB that the partner takes in one record"
             for record in np.flatnonzero(pc.binary_length(lines).to_numpy() > self._largest).tolist():
                 problems.setdefault(record, [Problem("", cause, *rendering.locate(record, []))])
         sizes = rendering.records.sizes
+        if not problems:
+            return Checked(lines, int(sizes.sum()), [], fingerprint, rendering.filled)
+        bad = np.zeros(len(lines), bool)
+        bad[list(problems)] = True
         rejects = [
-            Reject(rendering.key(record), int(sizes[record]), problems[record], texts[record].decode().strip())
-            for record in sorted(problems)
+            Reject(rendering.key(record), int(sizes[record]), problems[record], text.decode().strip())
+            for record, text in zip(sorted(problems), _as_bytes(lines.filter(bad)), strict=True)
         ]
-        unstamped = _as_bytes(rendering.lines) if self._stamps else texts
-        fingerprint = sum(map(xxhash.xxh3_64_intdigest, unstamped))
-        fingerprint -= sum(xxhash.xxh3_64_intdigest(unstamped[record]) for record in problems)
-        if rejects:
-            good = np.ones(len(lines), bool)
-            good[list(problems)] = False
-            lines, sizes = lines.filter(good), sizes[good]
-        return Checked(lines, int(sizes.sum()), rejects, fingerprint, rendering.filled)
+        fingerprint -= _hash(_as_bytes(rendering.lines.filter(bad)))
+        return Checked(lines.filter(~bad), int(sizes[~bad].sum()), rejects, fingerprint, rendering.filled)
 
     def _stamped(self, lines: pa.Array) -> pa.Array:
         if not self._stamps:
@@ -76,6 +78,10 @@ class Checker:
         return pc.if_else(is_bare, f"{{{self._stamps}}}\n", stamped) if is_bare.true_count else stamped
 
 
+def _hash(texts: list[bytes]) -> int:
+    return sum(map(xxhash.xxh3_64_intdigest, texts))
+
+
 def _as_bytes(lines: pa.Array) -> list[bytes]:
-    texts: list[bytes] = lines.cast(pa.binary()).to_numpy(zero_copy_only=False).tolist()
+    texts: list[bytes] = lines.view(pa.binary()).to_pylist()
     return texts

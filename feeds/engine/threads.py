@@ -22,7 +22,7 @@ def in_own_thread(items: Generator[T, None, None], depth: int = 2) -> Generator[
 def quick_thread_switches() -> Iterator[None]:
     """Validation holds the GIL, which the other stages need for a moment between their Arrow calls."""
     before = sys.getswitchinterval()
-    sys.setswitchinterval(0.0001)
+    sys.setswitchinterval(0.00002)
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ from feeds.base.settings import Json
 from feeds.engine.mapping import field_path
 from feeds.engine.report import shorten
 
-LINES_AT_ONCE = 128  # no other thread runs meanwhile
+LINES_AT_ONCE = 25  # no other thread runs meanwhile
 MAX_VIOLATIONS = 50  # for each line
 NOT_ALLOWED = "is not a field that the partner allows"
 TYPE_WORDS = {

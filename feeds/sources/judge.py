@@ -90,7 +90,12 @@ class Judge:
         return {way: parse(spelt[way], self._type, self._zone) for way in spelt}
 
     def _is_plain_number(self, text: pa.Array) -> bool:
-        return self.proven == "." or not pc.any(pc.match_substring(text, ".")).as_py()
+        if self.proven == "." or not (with_point := pc.match_substring(text, ".").true_count):
+            return True
+        if self.proven or pc.match_substring_regex(text, r"\.\d{3}(\D|$)").true_count:
+            return False
+        self._misses[","] += with_point  # no point here can part thousands
+        return True
 
     def _open_to(self, way: str, text: pa.Array) -> pa.Array:
         """No country writes the month first between dots, and only dashes follow a short year, unless it is stated."""
