@@ -5,7 +5,7 @@ Any other code page must be stated. chardet tells them apart in a long file, but
 
 import io
 import re
-from itertools import filterfalse, islice
+from itertools import islice
 
 from feeds.base.errors import Failure, Side
 from feeds.sources.files.formats.base import File
@@ -63,6 +63,6 @@ def _sample(data: bytes) -> bytes:
     """Only values with accents, since figures and English names would drown them. UTF-16 cannot be cut up so."""
     if b"\0" in data[:4]:
         return data[:4096]
-    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), SAMPLE_LINES))
-    values = dict.fromkeys(filterfalse(bytes.isascii, re.findall(b"[^%s]+[%s]?" % (SEPARATORS, SEPARATORS), lines)))
+    lines = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), SAMPLE_LINES))
+    values = dict.fromkeys(value for value in re.findall(b"[^%s]+.?" % SEPARATORS, lines, re.S) if not value.isascii())
     return re.sub(b"[%s]" % SEPARATORS, b" ", b"".join(values))
