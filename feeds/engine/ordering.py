@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
+from contextlib import closing
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from feeds.base.errors import Failure, Side
 from feeds.engine.groups import Groups
 from feeds.engine.rows import Batches
 from feeds.engine.selection import KEY
+from feeds.engine.threads import in_own_thread
 
 MAX_ROWS_PER_RECORD = 1_000_000
 PILES = 256  # one must fit in memory
@@ -96,7 +98,8 @@ class _Seen:
 
 
 def _hashes(keys: pa.Array) -> NDArray[np.uint64]:
-    texts = keys.cast(pa.binary()).fill_null(b"").to_numpy(zero_copy_only=False)
+    filled = keys.view(pa.binary()).fill_null(b"")
+    texts = chain.from_iterable(filled[start : start + 1000].to_pylist() for start in range(0, len(keys), 1000))
     return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64, len(keys))
 
 
@@ -108,9 +111,12 @@ def gathered_by_key(batches: Batches, scratch: Path) -> Batches:
         yield from [] if first is None else [_gather(first)]
         return
     with tempfile.NamedTemporaryFile(dir=scratch) as spool:
-        with pa.ipc.new_file(spool.name, second.schema) as writer:
-            for rows in chain([first, second], blocks):
-                _deal(rows, writer)
+        with (
+            pa.ipc.new_file(spool.name, second.schema) as writer,
+            closing(in_own_thread(_deal(rows) for rows in chain([first, second], blocks))) as hands,
+        ):
+            for pile in chain.from_iterable(hands):
+                writer.write(pile)
         with pa.OSFile(spool.name) as file:
             reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
             dealt = reader.num_record_batches
@@ -129,12 +135,11 @@ def _in_blocks(batches: Iterable[pa.RecordBatch], size: int) -> Batches:
         yield pa.concat_batches(waiting)
 
 
-def _deal(rows: pa.RecordBatch, writer: pa.ipc.RecordBatchFileWriter) -> None:
-    """Write one batch for each pile, in the piles' order."""
+def _deal(rows: pa.RecordBatch) -> list[pa.RecordBatch]:
+    """One batch for each pile, in the piles' order."""
     piles = (_hashes(rows[KEY]) % PILES).astype(np.uint16)
     rows, ends = rows.take(np.argsort(piles, kind="stable")), np.cumsum(np.bincount(piles, minlength=PILES))
-    for start, end in pairwise([0, *ends.tolist()]):
-        writer.write(rows[start:end])
+    return [rows[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 def _gather(rows: pa.RecordBatch) -> pa.RecordBatch:

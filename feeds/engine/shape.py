@@ -23,6 +23,7 @@ TIME_FORMATS = ("date-time", "local-date-time")
 class Shape:
     def __init__(self, root: Json, schemas: list[Any] | None = None) -> None:
         self._root = root
+        self._fields: dict[str, Shape] = {}
         self._parts = list(self._unfold([root] if schemas is None else schemas))
 
     def _unfold(self, schemas: list[Any]) -> Iterator[tuple[Json, bool]]:
@@ -82,8 +83,10 @@ class Shape:
         return list(dict.fromkeys(name for given in self._all("properties") for name in given))
 
     def field(self, name: str) -> "Shape":
-        named = [given[name] for given in self._all("properties") if name in given]
-        return Shape(self._root, named or self._all("additionalProperties"))
+        if name not in self._fields:
+            named = [given[name] for given in self._all("properties") if name in given]
+            self._fields[name] = Shape(self._root, named or self._all("additionalProperties"))
+        return self._fields[name]
 
     @cached_property
     def item(self) -> "Shape":

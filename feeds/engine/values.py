@@ -6,6 +6,7 @@ date `date32` and datetime `timestamp[us, UTC]`.
 
 from collections.abc import Callable
 from decimal import Context, Decimal
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from feeds.engine.column_types import DEFAULT_PLACES, MAX_PLACES, decimal_places
-from feeds.engine.json_text import data_of
+from feeds.engine.json_text import data_of, offsets_of
 from feeds.engine.rows import Fault, filled
 from feeds.engine.times import LOCAL_TIME, TIMESTAMP, local_times, localise, within_calendar
 
@@ -55,6 +56,7 @@ def _fits(kind: pa.DataType, places: int) -> bool:
     return bool(0 <= kind.scale <= places and kind.precision - kind.scale <= 38 - places)
 
 
+@lru_cache
 def natural_type(kind: pa.DataType) -> str:
     """The column type of values that bring a type of their own."""
     if pa.types.is_dictionary(kind):
@@ -108,8 +110,11 @@ def as_text(values: pa.Array) -> pa.Array:
             pa.string(),
         )
     text = values.cast(pa.string())
-    lengths = pc.binary_length(text)
-    return pc.if_else(pc.equal(lengths, 0), NO_TEXT, text) if pc.min(lengths).as_py() == 0 else text
+    if not len(text) or (has_letters := np.diff(offsets_of(text)) > 0).all():
+        return text
+    # Only the mark of which are null changes, so the letters need no copy.
+    validity = np.packbits(np.concatenate([np.zeros(text.offset, bool), has_letters & filled(text)]), bitorder="little")
+    return pa.StringArray.from_buffers(len(text), *text.buffers()[1:], pa.py_buffer(validity), offset=text.offset)
 
 
 def _decimal_text(values: pa.Array) -> pa.Array:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from feeds.base.errors import Failure, Side
 from feeds.engine.rows import filled, is_true
-from feeds.engine.values import NO_TEXT, matching, parse
+from feeds.engine.values import NO_TEXT, as_text, matching, parse
 from feeds.sources.base import Source
 from feeds.sources.spellings import plain_dates, plain_numbers, sure_dates
 
@@ -72,9 +72,9 @@ class Judge:
 
     def weigh(self, distinct: pa.Array) -> Readings:
         """Take some values into account, and give them as each way reads them."""
-        text = pc.utf8_trim_whitespace(distinct)
+        text = as_text(pc.utf8_trim_whitespace(distinct))
         plain = parse(text, self._type, self._zone)
-        is_plain = plain.null_count == text.null_count + pc.sum(pc.equal(text, ""), min_count=0).as_py()
+        is_plain = plain.null_count == text.null_count
         if self._type == "boolean" or (is_plain and (self._is_time or self._is_plain_number(text))):
             return dict.fromkeys(self._misses, plain)
         if self._is_time:

@@ -30,7 +30,6 @@ class Quoting:
         self._width = width
         self._edges = self._delimiter + b"\r\n"
         self._field = re.compile(b"[^%s]*" % self._edges)
-        self._may_touch_quote = np.isin(np.arange(256), list(self._edges + b'"'))
 
     def whole_rows(self, data: bytes, *, is_last: bool) -> Rows:
         """`data` starts a row and ends a line."""
@@ -46,9 +45,9 @@ class Quoting:
         codes = np.frombuffer(data, np.uint8)
         quotes = np.flatnonzero(codes == QUOTE)
         opening, closing = quotes[::2], quotes[1::2]
-        neighbours = np.concatenate([opening[opening > 0] - 1, closing[closing < len(data) - 1] + 1])
-        if not self._may_touch_quote[codes[neighbours]].all():
-            return None
+        for places in (opening - 1, closing + 1):  # at either end of the data, a quote is its own neighbour
+            if codes.take(places, mode="clip").tobytes().translate(None, self._edges + b'"'):
+                return None
         ends = np.flatnonzero((codes == LF) | (codes == CR) if CR in data else codes == LF)
         quotes_before = np.searchsorted(quotes, ends)
         is_quoted = quotes_before % 2 == 1
