@@ -14,7 +14,7 @@ from feeds.engine.threads import in_own_thread
 from feeds.engine.validation import NOT_ALLOWED, Validator
 
 MAX_LINE_BYTES = 100_000_000
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18
 GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -29,7 +29,8 @@ class FileReport:
 def check_file(path: Path, validator: Validator, name: str, closed: Validator | None) -> FileReport:
     """`closed` is the same schema with unknown keys forbidden."""
     findings, unknown, seen, blank, invalid = Findings(), Findings(), 0, 0, 0
-    for lines in in_own_thread(_lines(path, name)):
+    for block in in_own_thread(_blocks(path, name)):
+        lines = io.BytesIO(block).readlines()
         for position in (closed or validator).failing(lines):
             line, number = lines[position], seen + position + 1
             if not line.strip():
@@ -54,7 +55,8 @@ def _layout_mistake(first_line: bytes) -> str | None:
     return "ends records with a bare carriage return, not a line feed" if b"}\r{" in first_line else None
 
 
-def _lines(path: Path, name: str) -> Generator[list[bytes], None, None]:
+def _blocks(path: Path, name: str) -> Generator[bytes, None, None]:
+    """Of whole lines."""
     try:
         with path.open("rb") as raw:
             is_gzipped = raw.peek(2).startswith(GZIP_MAGIC)
@@ -64,7 +66,7 @@ def _lines(path: Path, name: str) -> Generator[list[bytes], None, None]:
                 rest = file.readline(MAX_LINE_BYTES)
                 if len(rest) == MAX_LINE_BYTES:
                     raise Refused(f"{name} has a line of over {MAX_LINE_BYTES // 10**6} MB.", "Put one record on each.")
-                yield (block + rest).removesuffix(b"\n").split(b"\n")
+                yield block + rest
                 block = file.read(BLOCK_BYTES)
     except (OSError, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
         reason = getattr(error, "strerror", None) or error

@@ -8,7 +8,7 @@ from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
 from feeds.actions.configuring.names import check_new_name
 from feeds.actions.configuring.versions import refuse_shared_paths, save_versions
-from feeds.actions.deliveries.states import lock_feed
+from feeds.actions.deliveries.states import lock_feed, locked_feed
 from feeds.base.errors import Refused
 from feeds.base.settings import Json
 from feeds.definition.checks import example_occasion
@@ -51,7 +51,7 @@ def rename_source(actor: Actor, source: Source, name: str) -> None:
     if name == old:
         return
     check_new_name(name, Source.objects.filter(**theirs))
-    feeds = [lock_feed(pk) for pk in Feed.objects.filter(**theirs).order_by("pk").values_list("pk", flat=True)]
+    feeds = [locked_feed(pk) for pk in Feed.objects.filter(**theirs).order_by("pk").values_list("pk", flat=True)]
     versions = [version for version in Version.objects.filter(**theirs) if old in version.declared["sources"]]
     _refuse_if_queried(old, Source.objects.filter(**theirs).values_list("name", "declared"))
     for version in versions:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.deliveries.states import OPEN_TO_SUPERSEDE, lock_feed, move
+from feeds.actions.deliveries.states import OPEN_TO_SUPERSEDE, lock_feed, locked_feed, move
 from feeds.actions.deliveries.status import refresh_status
 from feeds.actions.wake import wake_workers
 from feeds.base.errors import Refused
@@ -174,7 +174,7 @@ def _queue_again(actor: Actor, run: Run, verb: str, **changes: object) -> None:
 def lock_for_run(actor: Actor, feed: Feed, right: Right) -> Feed:
     """The gate before every run that is asked for. Until a connection is live, only staff may: its runs are tests."""
     actor.require(right if feed.connection.has_gone_live else Right.CONFIGURE, feed.customer)
-    feed = lock_feed(feed.pk)
+    feed = locked_feed(feed.pk)
     feed.refuse_if_retired()
     return feed
 

@@ -41,8 +41,13 @@ class IllegalMove(Exception):
     """A fault in Feedport. What a person may not do is refused before it gets here."""
 
 
-def lock_feed(feed_id: int) -> Feed:
+def lock_feed(feed_id: int) -> None:
     """Every change to a feed's runs and deliveries takes this lock first, so they take turns."""
+    Feed.objects.select_for_update(no_key=True).values_list("pk").get(pk=feed_id)
+
+
+def locked_feed(feed_id: int) -> Feed:
+    """The same lock, and the feed as it stands under it."""
     return Feed.objects.select_for_update(no_key=True).get(pk=feed_id)
 
 

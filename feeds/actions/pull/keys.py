@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import Actor, Right
 from feeds.actions.audit import audit
-from feeds.actions.deliveries.states import lock_feed
+from feeds.actions.deliveries.states import locked_feed
 from feeds.base.digests import secret_digest
 from feeds.base.errors import Refused
 from feeds.models import Connection, Feed, PullKey, Stage
@@ -37,7 +37,7 @@ def url_of(feed: Feed) -> str:
 def issue_key(actor: Actor, feed: Feed, overlap: timedelta = DEFAULT_OVERLAP) -> Credentials:
     """New credentials, which are never shown again. Earlier ones go on working for the overlap."""
     actor.require(Right.CONFIGURE, feed.customer)
-    feed = lock_feed(feed.pk)
+    feed = locked_feed(feed.pk)
     if not feed.is_pulled or feed.is_retired:
         raise Refused(f"No partner fetches {feed}.")
     end = timezone.now() + overlap

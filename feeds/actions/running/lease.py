@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.utils import timezone
 
-from feeds.actions.deliveries.states import lock_feed, move
+from feeds.actions.deliveries.states import lock_feed, locked_feed, move
 from feeds.actions.running.outcomes import record_lost
 from feeds.actions.running.pulse import pulsing
 from feeds.actions.running.turns import IN_BACKGROUND, may_start_in_background, take_turn, too_busy_sources
@@ -26,6 +26,10 @@ class LeaseLost(Exception):
     """The run was cancelled, or given to another worker."""
 
 
+def _due_runs() -> QuerySet[Run]:
+    return Run.objects.filter(status__in=[RunStatus.QUEUED, RunStatus.WAITING], next_attempt_at__lte=timezone.now())
+
+
 def ready_runs() -> QuerySet[Run]:
     """The runs that a worker may take, most urgent first."""
     # One at a time for `all` and `changes` feeds and their lanes, whose deliveries must arrive in order.
@@ -34,7 +38,7 @@ def ready_runs() -> QuerySet[Run]:
     is_nearly_due = Q(delivery__due_at__range=(timezone.now(), timezone.now() + NEARLY), delivery__settled_at=None)
     is_stopped = Q(feed__connection__stage=Stage.PAUSED, purpose=Purpose.SCHEDULED, writing_since=None)
     return (
-        Run.objects.filter(status__in=[RunStatus.QUEUED, RunStatus.WAITING], next_attempt_at__lte=timezone.now())
+        _due_runs()
         .filter(Q(delivery__moment=None) | ~feed_is_busy)
         .exclude(is_stopped)
         .annotate(
@@ -52,15 +56,19 @@ def ready_runs() -> QuerySet[Run]:
 
 def claim(run_id: int | None = None, *, urgent_only: bool = False) -> "Lease | None":
     """Take the most urgent run that has room, or one run in particular, which takes up no worker."""
+    if not _due_runs().exists():  # much less work than ranking them
+        return None
     ready = ready_runs().filter(pk=run_id) if run_id else ready_runs()
-    ready = ready.exclude(IN_BACKGROUND) if urgent_only else ready
-    while candidate := ready.values_list("pk", "feed").first():
+    while candidate := ready.values_list("pk", "feed", "urgency").first():  # type: ignore[misc]
+        pk, feed_id, urgency = candidate
+        in_background = not run_id and urgency == BACKGROUND
+        if in_background and urgent_only:
+            return None
         with transaction.atomic():
             take_turn()
-            feed = lock_feed(candidate[1])
-            if not (run := ready.filter(pk=candidate[0]).first()):
+            feed = locked_feed(feed_id)
+            if not (run := ready.filter(pk=pk).first()):
                 continue
-            in_background = not run_id and ready.filter(IN_BACKGROUND, pk=run.pk).exists()
             if in_background and not may_start_in_background():
                 return None
             if run.generated_at or not too_busy_sources(run.version, in_background=in_background):

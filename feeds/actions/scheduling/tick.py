@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from feeds.actions.actor import FEEDPORT
 from feeds.actions.deliveries.runs import open_run
-from feeds.actions.deliveries.states import lock_feed
+from feeds.actions.deliveries.states import locked_feed
 from feeds.actions.running.lease import ready_runs, reclaim_lost_runs
 from feeds.actions.running.rechecks import rechecks_due
 from feeds.actions.scheduling import heartbeats
@@ -40,7 +40,7 @@ def tick() -> None:
 
 @transaction.atomic
 def _schedule(feed_id: int, now: datetime) -> None:
-    feed = lock_feed(feed_id)
+    feed = locked_feed(feed_id)
     schedule, zone = feed.schedule, feed.customer.zone
     for owed in list(owed_by(feed, now)):
         if not owed.moment:
