@@ -10,6 +10,7 @@ PARTS = {
     "reference": "exports:reference",
     "shapes": "exports:shapes",
     "tenfold": "exports:tenfold",
+    "sources": "sources:each_source",
     "year": "year:one_day_of_a_year",
     "validate": "exports:validate",
     "warm": "workers:warm",

@@ -52,7 +52,7 @@ class Shape:
     destination: dict | None = field(default_factory=lambda: {"kind": "folder", "path": "out"})
 
 
-def define(feedport, shape, source):
+def define(feedport, shape, source, other_sources=None):
     """Returns the arguments that export it."""
     if isinstance(source, Path):
         feedport.inbox.mkdir(parents=True, exist_ok=True)
@@ -60,7 +60,7 @@ def define(feedport, shape, source):
         source = {"kind": "files", "path": source.name}
     feed = {"documents": [shape.document | {"source": "rows"}], **shape.feed}
     connection = {"partner": shape.partner, "destination": shape.destination, "feeds": {"day": feed}}
-    sources = {"rows": source | {"columns": shape.columns}}
+    sources = {"rows": source | {"columns": shape.columns}} | (other_sources or {})
     feedport.apply({"customer": "shop", "timezone": "UTC", "sources": sources, "connections": {"to": connection}})
     return ["export", "shop/to/day", *([] if "window" in shape.feed else ["--date", DAY])]
 

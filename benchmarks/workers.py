@@ -54,7 +54,8 @@ def warm(options):
     with fresh_feedport() as feedport, scratch() as output:
         define(feedport, Shape(), source)
         ours = median(inside(feedport, "warm_runs", "shop/to/day", str(DAY), WARM_RUNS + 1)[1:])
-        printed = subprocess.check_output(peer("with_dlt.py", source, output, str(WARM_RUNS + 1)), env=NO_TELEMETRY)
+        dlt = peer("with_dlt.py", source, output, str(WARM_RUNS + 1))
+        printed = subprocess.check_output(dlt, env=NO_TELEMETRY | {"RUNTIME__LOG_LEVEL": "ERROR"})
         theirs = median(map(float, printed.split()[1:]))
     header = ["Feedport, ms", "dlt, ms", "Ratio"]
     table("A 3,000-row day in a warm process", header, [[round(ours * 1000), round(theirs * 1000), ours / theirs]])
