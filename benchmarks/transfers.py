@@ -114,12 +114,12 @@ def pulling(options):
             pull = ["curl", "--fail", "--user", login, f"{client.base_url}/pull/shop/to/day.ndjson?date={DAY:%Y%m%d}"]
             cost_of([*pull, "-o", fetched])
             plain = ["curl", "--fail", f"http://127.0.0.1:{port}/day.ndjson"]
-            contenders = {
-                name: partial(cost_of, [*command, "-o", os.devnull]) for name, command in enumerate((pull, plain))
-            }
-            ours, theirs = in_turn(contenders, options.runs).values()
+            commands = (pull, [*pull, "--header", "Accept-Encoding: gzip"], plain)
+            contenders = {at: partial(cost_of, [*command, "-o", os.devnull]) for at, command in enumerate(commands)}
+            unpacked, packed, theirs = in_turn(contenders, options.runs).values()
         title = f"The pull URL, {fetched.stat().st_size / 1e6:.0f} MB, beside `http.server`"
-    return title, ours.seconds, theirs.seconds, ours.seconds / theirs.seconds, ""
+    for title_of_row, ours in ((title, unpacked), ("The same, to a client that takes gzip", packed)):
+        yield title_of_row, ours.seconds, theirs.seconds, ours.seconds / theirs.seconds, ""
 
 
 def transfers(options):
@@ -130,7 +130,7 @@ def transfers(options):
                 path.write_bytes(os.urandom(options.count(PART_BYTES)))
             for title, start in (("S3 (MinIO)", s3), ("GCS (emulator)", cloud_storage), ("SFTP (OpenSSH)", openssh)):
                 yield uploads(title, start, paths, options)
-        yield pulling(options)
+        yield from pulling(options)
 
     header = ["Transfer", "Feedport, s", "The bare client, s", "Ratio", "Feedport's buffers, MB"]
     table(f"{PARTS} parts of {options.count(PART_BYTES) / 1e6:g} MB", header, rows())

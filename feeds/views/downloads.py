@@ -5,7 +5,9 @@ import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
+from typing import Any
 
+from django.db.models import F
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 from django.urls import path
@@ -63,16 +65,14 @@ def download_rejects(request: HttpRequest, actor: Actor, result: Result) -> Stre
 def download_history(request: HttpRequest, actor: Actor, customer: Customer) -> StreamingHttpResponse:
     feeds = Feed.objects.filter(customer=customer).values_list("pk", "connection__name", "name")
     names = {pk: (connection, name) for pk, connection, name in feeds}
-    of_run = [f"delivered_run__{name}" for name in ("records", "rejected_records", "is_test")]
-    deliveries = Delivery.objects.filter(customer=customer).select_related("delivered_run")
-    deliveries = deliveries.only("feed", "date", "status", "due_at", "delivered_at", "settled_at", *of_run)
+    of_run = {name: F(f"delivered_run__{name}") for name in ("records", "rejected_records", "is_test")}
+    deliveries = Delivery.objects.filter(customer=customer).annotate(**of_run)
+    deliveries = deliveries.only("feed", "date", "status", "due_at", "delivered_at", "settled_at")
+    zone = customer.zone
 
-    def row_of(one: Delivery) -> list[object]:
-        sent = one.delivered_run
-        times = [
-            time and f"{time.astimezone(customer.zone):%Y-%m-%d %H:%M:%S%z}" for time in (one.due_at, one.delivered_at)
-        ]
-        counts = [sent.records, sent.rejected_records, "yes" if sent.is_test else "no"] if sent else [None] * 3
+    def row_of(one: Any) -> list[object]:
+        times = [time and time.astimezone(zone).isoformat(" ", "seconds") for time in (one.due_at, one.delivered_at)]
+        counts = [one.records, one.rejected_records, {True: "yes", False: "no"}.get(one.is_test)]
         return [one.date, *names[one.feed_id], LOOKS[shown_status(one)].label, *times, *counts]
 
     header = ["date", "connection", "feed", "status", "due", "delivered", "records", "rejected", "test"]

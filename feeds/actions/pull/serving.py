@@ -46,14 +46,15 @@ class Download:
 
     def blocks(self) -> Generator[bytes, None, None]:
         """It counts as collected only once the last block has been taken."""
-        from isal.igzip import IGzipFile
+        from isal import igzip_threaded
 
         sent = 0
         try:
-            source = self.stream if self.is_gzipped else IGzipFile(fileobj=self.stream, mode="rb")  # type: ignore[no-untyped-call]
-            while block := source.read(BLOCK_SIZE):
-                yield block
-                sent += len(block)
+            # Its thread unpacks the next block while this one is sent.
+            with self.stream if self.is_gzipped else igzip_threaded.open(self.stream) as source:  # type: ignore[no-untyped-call]
+                while block := source.read(BLOCK_SIZE):
+                    yield block
+                    sent += len(block)
         finally:
             self.stream.close()
             with FEEDPORT.scope():
