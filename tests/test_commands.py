@@ -4,7 +4,9 @@ import gzip
 import io
 import json
 import re
+import subprocess
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 import time_machine
@@ -183,13 +185,24 @@ def test_a_bad_setting_gets_a_message(feedport, name, value, words):
     assert name in output and words in output and "planted" not in output
 
 
+def test_a_command_ends_well_when_its_reader_has_gone(feedport, capfd):
+    (path := feedport.home / "shop.yaml").write_text(FILE)
+    for arguments in (["apply", path], ["dump", "shop"]):
+        with feedport.start("manage", *arguments, stdout=subprocess.PIPE) as process:
+            process.stdout.close()
+            assert process.wait() == 0
+    assert "BrokenPipe" not in capfd.readouterr().err
+
+
 def test_the_first_command_sets_up_an_empty_home_and_the_first_admin(feedport, tmp_path):
     output = feedport("add-user", "Ops@Example.com", "--role", "admin", FEEDPORT_HOME=str(tmp_path / "new"))
     assert re.search(r"ops@example.com with the password \S{16}", output)
     assert (tmp_path / "new/keys.json").stat().st_mode & 0o077 == 0
 
 
-def test_the_demo_really_delivers_its_history_and_carries_on(command, shop):
+def test_the_demo_really_delivers_its_history_after_an_interrupted_start_and_carries_on(command, shop):
+    with patch("feeds.actions.running.generation.generate_files", side_effect=KeyboardInterrupt):
+        assert command("demo", "--no-serve", "--days", "4")[0] == 130
     status, output = command("demo", "--no-serve", "--days", "4")
     assert status == 0 and output.count("@demo.example") == 4
     assert {"delivered", "failed", "held"} <= set(Delivery.objects.values_list("status", flat=True))

@@ -6,10 +6,11 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 import time_machine
+from django.conf import settings
 from django.db.models import Min
 from django.utils import timezone
 
-from feeds.actions.actor import Actor, Role
+from feeds.actions.actor import COMMAND_LINE, Actor, Role
 from feeds.actions.configuring import stages
 from feeds.actions.configuring.configure import apply_definition
 from feeds.actions.deliveries import runs
@@ -19,11 +20,12 @@ from feeds.actions.running.work import attempt, work_on
 from feeds.actions.scheduling.chores import do_upkeep
 from feeds.actions.scheduling.tick import tick
 from feeds.actions.storage import inbox
+from feeds.actions.upkeep.customers import erase_customer
 from feeds.definition.file import DefinitionFile
 from feeds.demo.catalogue import ensure_catalogue_feed
 from feeds.demo.fetcher import Fetcher
 from feeds.demo.shops import BERGLAUF, HARBOUR, SHOPS, Row, Shop, as_csv
-from feeds.models import Connection, Delivery, DeliveryStatus, Feed, RunStatus, Stage
+from feeds.models import ChoreTurn, Connection, Customer, Delivery, DeliveryStatus, Feed, Run, RunStatus, Stage
 
 DEFINITIONS = Path(__file__).with_name("definitions")
 STAFF = Actor("staff@demo.example", Role.STAFF)
@@ -33,6 +35,7 @@ CATALOGUE_AGE = DAY * 3  # its runs are the slowest, so a long history of them w
 
 
 def play(days: int, progress: Callable[[date], None]) -> None:
+    _unfinished_mark().touch()
     end = timezone.now()
     first = end.date() - DAY * days
     mishaps, fetcher = Mishaps(end.date()), Fetcher(STAFF)
@@ -58,6 +61,23 @@ def play(days: int, progress: Callable[[date], None]) -> None:
     for connection in Connection.objects.filter(customer__slug=STILL_ONBOARDING):
         _test(connection)
     mishaps.mend()
+    _unfinished_mark().unlink()
+
+
+def clear_if_interrupted() -> None:
+    """A history that stops half way would show every later day as late, and nothing to mend."""
+    if not _unfinished_mark().exists():
+        return
+    shops = Customer.objects.filter(slug__in=[shop.slug for shop in SHOPS])
+    Run.objects.filter(customer__in=shops, status=RunStatus.RUNNING).update(status=RunStatus.CANCELLED)
+    for customer in shops:
+        erase_customer(COMMAND_LINE, customer, customer.slug)
+    ChoreTurn.objects.all().delete()  # their next turns lie ahead of the day that the clock goes back to
+    _unfinished_mark().unlink()
+
+
+def _unfinished_mark() -> Path:
+    return Path(settings.HOME, "demo-unfinished")
 
 
 def carry_on(fetcher: Fetcher) -> None:

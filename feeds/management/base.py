@@ -1,5 +1,6 @@
 """What Feedport's commands share: a database that is ready, and errors as messages."""
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -38,8 +39,15 @@ class FeedportCommand(BaseCommand):
         raise NotImplementedError
 
     def say(self, text: str) -> None:
-        self.stdout.write(printable(text))
-        self.stdout.flush()
+        self.write(printable(text))
+
+    def write(self, text: str) -> None:
+        try:
+            self.stdout.write(text)
+            self.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has seen enough. The work goes on, so that the exit status stays true.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
     def handle(self, *_: str, **options: Any) -> None:
         try:

@@ -13,4 +13,4 @@ class Command(FeedportCommand):
         parser.add_argument("customer")
 
     def run(self, options: Namespace) -> None:
-        self.stdout.write(dump_definition(COMMAND_LINE, find_customer(options.customer)))
+        self.write(dump_definition(COMMAND_LINE, find_customer(options.customer)))

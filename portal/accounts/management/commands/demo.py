@@ -11,7 +11,7 @@ from feeds.actions.lookup import find_customer
 from feeds.actions.wake import without_waking
 from feeds.base.errors import FeedportError, Refused
 from feeds.demo.fetcher import Fetcher
-from feeds.demo.history import STAFF, carry_on, play
+from feeds.demo.history import STAFF, carry_on, clear_if_interrupted, play
 from feeds.demo.shops import BERGLAUF, HARBOUR
 from feeds.management.base import FeedportCommand
 from feeds.management.processes import check_port, serve
@@ -36,6 +36,7 @@ class Command(FeedportCommand):
     def run(self, options: Namespace) -> None:
         if not options.no_serve:
             check_port(options.port)
+        clear_if_interrupted()
         fetcher = Fetcher(STAFF)
         if Customer.objects.filter(slug=HARBOUR.slug).exists():
             carry_on(fetcher)
