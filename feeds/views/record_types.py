@@ -15,6 +15,7 @@ from feeds.actions.configuring.configure import save_connection
 from feeds.base.errors import Invalid, Refused, at
 from feeds.base.settings import Json
 from feeds.definition.sample_schema import propose_schema
+from feeds.definition.schema_text import parse_schema, refuse_other_json
 from feeds.definition.settings import ConnectionSettings
 from feeds.models import Connection, SavedPartner
 from feeds.views.forms import show_error
@@ -75,12 +76,12 @@ def _as_text(schema: Json) -> str:
 
 
 def _parsed(text: str) -> Json:
+    if not text:
+        raise Invalid((("schema",), "Paste a schema, or samples."))
     try:
-        schema = json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
-        raise Invalid((("schema",), f"This is not JSON: {error}." if text else "Paste a schema, or samples.")) from None
-    if not isinstance(schema, dict) or not {"type", "properties", "$ref", "allOf", "anyOf", "oneOf"} & set(schema):
-        raise Invalid((("schema",), "This is not a JSON Schema. If it is a record, paste it under Sample records."))
+        refuse_other_json(schema := parse_schema(text.encode(), "This"), "This")
+    except Refused as error:
+        raise Invalid((("schema",), f"{error} If you have records, paste them under Sample records.")) from None
     return schema
 
 

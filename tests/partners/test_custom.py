@@ -208,8 +208,9 @@ def test_staff_propose_a_schema_save_the_partner_and_use_it_elsewhere(shop, conn
     ("schema", "why"),
     [
         ("{", "not JSON"),
-        ('{"sku": "A1"}', "paste it under Sample"),
-        ('{"type": "thing"}', "cannot be used"),
+        ('{"sku": "A1"}', "paste them under Sample"),
+        ('{"sku": "A1", "type": "return"}', "not a JSON Schema"),
+        ('{"properties": {"sku": {"type": "thing"}}}', "cannot be used"),
         ("", "Paste"),
     ],
 )
