@@ -12,6 +12,7 @@ from feeds.base.settings import Json
 from feeds.engine.mapping import field_path
 from feeds.engine.report import shorten
 
+Errors = Sequence[jsonschema_rs.ValidationError]
 LINES_AT_ONCE = 25  # no other thread runs meanwhile
 MAX_VIOLATIONS = 50  # for each line
 NOT_ALLOWED = "is not a field that the partner allows"
@@ -103,10 +104,22 @@ def _explain(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:
         yield Violation([*steps, detail], "is required, but is missing or empty")
     elif keyword in ("additionalProperties", "unevaluatedProperties"):
         yield from (Violation([*steps, name], NOT_ALLOWED) for name in detail)
+    elif keyword in ("anyOf", "oneOf") and (meant := _form_meant(detail, len(steps))):
+        yield from (found for inner in meant for found in _explain(inner))
     else:
         value = error.instance
         shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
         yield Violation(steps, _cause(keyword, detail), shorten(shown))
+
+
+def _form_meant(forms: Sequence[Errors], depth: int) -> Errors:
+    """The errors of the only form whose fields the value has, if there is one. They name the real cause."""
+    fitting = [
+        errors
+        for errors in forms
+        if all(len(error.instance_path) > depth and error.kind.name not in ("const", "enum") for error in errors)
+    ]
+    return fitting[0] if len(fitting) == 1 else []
 
 
 def _cause(keyword: str, detail: object) -> str:

@@ -104,6 +104,18 @@ def test_each_record_type_holds_to_lexers_rules_under_two_validators(record_type
     jsonschema.Draft7Validator(schema).validate(valid)
 
 
+@pytest.mark.parametrize(
+    ("link", "field", "cause"),
+    [
+        ({"email": "jörg@b.co"}, "link.email", "must match the pattern"),
+        ({"email": "a@b.co", "customer_id": "7"}, "link", "must have one of the forms"),
+    ],
+)
+def test_a_bad_link_is_told_by_its_cause(link, field, cause):
+    [found] = Validator(PARTNERS["lexer"].record_types["forget"].schema).explain(json.dumps({"link": link}).encode())
+    assert found.field == field and found.cause.startswith(cause)
+
+
 def test_there_are_twelve_record_types_and_forget():
     assert set(PARTNERS["lexer"].record_types) == RECORD_TYPES | {"forget"} and len(RECORD_TYPES) == 12
 
