@@ -183,6 +183,10 @@ class Result(Owned):
         return self.type
 
     @property
+    def title(self) -> str:
+        return self.run.feed.connection.profile.title_of(self.type)
+
+    @property
     def tally(self) -> Tally:
         return Tally(**self.counts)
 

@@ -110,11 +110,13 @@ class Partner(Rules):
     def is_companion(self, record_type: str) -> bool:
         return record_type in self.record_types and self.record_types[record_type].is_companion
 
+    def noun(self, record_type: str) -> str:
+        known = self.record_types.get(record_type)
+        return (known and known.noun) or f"{record_type.replace('_', ' ')} record"
+
     def count(self, number: int, record_type: str, adjective: str = "") -> str:
         """As in '5 more orders'."""
-        known = self.record_types.get(record_type)
-        noun = (known and known.noun) or f"{record_type} record"
-        return " ".join(filter(None, [f"{number:,}", adjective, noun + "s" * (number != 1)]))
+        return " ".join(filter(None, [f"{number:,}", adjective, self.noun(record_type) + "s" * (number != 1)]))
 
     def lane(self, record_types: Sequence[str]) -> str:
         """A connection's feeds that get the same name here take turns, and arrive in order. Empty for no such rule."""

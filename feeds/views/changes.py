@@ -5,7 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from feeds.actions.audit import differences
+from feeds.destinations import DESTINATIONS
+from feeds.partners import PARTNERS
+from feeds.sources import SOURCES
 from feeds.views.forms import label_of
+from feeds.views.words import COLUMN_TYPES, POLICIES, TAKES, WINDOWS
 
 WORDS = {
     "changed": "Time of change",
@@ -17,11 +21,16 @@ WORDS = {
     "sql": "Expression",
     "take": "From several rows",
     "timezone": "Time zone",
+    "type": "Record type",
     "where": "Only rows where",
+    "window": "Each run sends",
 }
 # What follows each of these is a name that a person or a partner chose, and is shown as it is.
 NAMED = {"columns": "Column {}", "fields": "{}", "schemas": "Schema of {}", "sources": "Source {}"}
 NUMBERED = {"documents": "Document {}", "items": "Item {}"}
+VALUES = {"columns": COLUMN_TYPES, "take": TAKES, "window": WINDOWS} | dict.fromkeys(
+    ("on_change", "on_empty", "on_odd_volume"), POLICIES
+)
 
 
 def in_words(changes: Iterable[Sequence[Any]]) -> Iterator[tuple[str, str | None, str | None]]:
@@ -74,5 +83,31 @@ def _value(value: object, steps: list[str]) -> str | None:
         return "A JSON Schema" if _is_schema(steps) else "None"
     if isinstance(value, list):
         return ", ".join(str(_value(one, steps)) for one in value) or "None"
+    if not isinstance(value, str):
+        return str(value)
     # Quotes show a tab or a space that would otherwise look like nothing.
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) and not value.strip() else str(value)
+    return _choice(value, _settings(steps)) if value.strip() else json.dumps(value, ensure_ascii=False)
+
+
+def _settings(steps: list[str]) -> list[str]:
+    """The steps that name settings. A field may be called `take` too, and a schema or a lookup may hold any key."""
+    found, rest = [], iter(steps)
+    for step in rest:
+        found.append(step)
+        if step in ("schema", "schemas", "lookup"):
+            break
+        if step in NAMED:
+            next(rest, None)
+    return found
+
+
+def _choice(value: str, settings: list[str]) -> str:
+    *_, owner, setting = "", *settings
+    if setting == "partner" and value in PARTNERS:
+        return PARTNERS[value].title
+    if setting == "kind" and owner == "route":
+        return label_of(value)
+    kinds = DESTINATIONS if owner in ("destination", "store") else SOURCES
+    if setting == "kind" and value in kinds:
+        return kinds[value].title
+    return VALUES.get(setting, {}).get(value, value)

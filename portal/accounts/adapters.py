@@ -10,6 +10,12 @@ from django.urls import reverse
 from feeds.models.fields import decrypt, encrypt
 
 WRONG_CODE = "That code is wrong, or has expired."
+OTHER_PROOFS = {
+    "reauthenticate": "Use your password instead",
+    "reauthenticate_by_code": "Get a code by e-mail instead",
+    "mfa_reauthenticate": "Use your authenticator app or a recovery code instead",
+}
+TOO_MANY = "That is too many tries. Wait a few minutes."
 
 
 class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
@@ -18,11 +24,17 @@ class Accounts(DefaultAccountAdapter):  # type: ignore[misc]
         "enter_current_password": "That is not your current password.",
         "incorrect_password": "That is not your password.",
         "incorrect_code": WRONG_CODE,
-        "too_many_login_attempts": "That is too many tries. Wait a few minutes.",
+        "invalid_password_reset": "That link has been used, or has expired.",
+        "rate_limited": TOO_MANY,
+        "too_many_login_attempts": TOO_MANY,
     }
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def get_reauthentication_methods(self, user: object) -> list[dict[str, str]]:
+        methods = super().get_reauthentication_methods(user)
+        return [method | {"description": OTHER_PROOFS[method["id"]]} for method in methods]
 
     def get_reset_password_from_key_url(self, key: str) -> str:
         person, _, token = key.partition("-")

@@ -38,3 +38,15 @@ def test_a_second_feed_does_not_change_those_of_the_first(staff):
 
     assert "with other shop details" in words(staff.send(survey, "offer", **{"shop-language": "fr"}))
     assert "Mapping of products" in words(staff.send(survey, "offer"))
+
+
+def test_german_headings_are_proposed_and_the_name_is_not_also_the_description(shop, staff):
+    sheet = "Artikelnummer,Bezeichnung,Warengruppe,Preis\n007,Tasse,Küche,8.95\n"
+    staff.press(staff.draft("boxalino", sheet, offer="starter:product-sheet", **DETAILS) + "save/")
+
+    run = shop.export(None, feed="boxalino/products")
+
+    [group] = next(one["product_line"]["product_groups"] for one in shop.records() if "product_line" in one)
+    assert group["title"][0]["value"] == "Tasse" and group["categories"] and "description" not in group
+    assert "<h2>Products</h2>" in (page := staff.open(f"/runs/{run.pk}/").text)
+    assert "made 1 valid product record." in page

@@ -321,7 +321,8 @@ def test_a_ready_day_is_late_until_it_is_collected(shop, pulled, clock, sign_in)
     partner.get(next_day)
     delivery.refresh_from_db()
     assert delivery.status == "collected" and delivery.is_late and not delivery.is_overdue
-    assert "Collected" in sign_in("staff").get("/").text
+    assert "Collected" in (staff := sign_in("staff")).get("/").text
+    assert "<dt>Collected</dt>" in staff.get(f"/deliveries/{delivery.pk}/").text
 
 
 def test_an_uncollected_snapshot_stays_owed_until_a_later_one_is_collected(pulled, clock):

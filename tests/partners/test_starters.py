@@ -76,7 +76,7 @@ def test_shopify_orders_reach_eram_with_discounts_spread_to_the_cent(started):
 
 @pytest.mark.parametrize("spoilt", [("GBP,20.00,", "GBP,,"), ("Bowl,10.00", "Bowl,")], ids=["subtotal", "price"])
 def test_a_shopify_order_that_lacks_an_amount_is_rejected_not_guessed(started, spoilt):
-    with pytest.raises(AssertionError, match=r"1 of 3 sales records were rejected.*revenue is required"):
+    with pytest.raises(AssertionError, match=r"1 of 3 orders was rejected.*revenue is required"):
         started("eram", SHOPIFY.replace(*spoilt))
 
 
@@ -167,5 +167,5 @@ def test_an_unreadable_shopify_value_fails_only_its_own_day(started, shop, spoil
 
 
 def test_an_unreadable_shopify_line_rejects_its_whole_order(started):
-    with pytest.raises(AssertionError, match=r"1 of 3 sales records were rejected.*row 3.*ten"):
+    with pytest.raises(AssertionError, match=r"1 of 3 orders was rejected.*row 3.*ten"):
         started("eram", SHOPIFY.replace("Bowl,10.00", "Bowl,ten"))

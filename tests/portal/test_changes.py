@@ -33,3 +33,16 @@ def test_each_kind_of_value_has_its_words():
         ("Weekdays", None, "mon, tue"),
         ("Delimiter", ",", '"\\t"'),
     ]
+
+
+def test_a_choice_is_shown_as_its_page_words_it_and_a_persons_own_text_as_it_is():
+    chosen = {
+        "connection": {"partner": "eram", "destination": {"kind": "folder"}},
+        "sources": {"kind": {"kind": "mysql", "columns": {"take": "integer"}}},
+        "window": "all",
+        "documents": [{"fields": {"partner": "eram", "at": {"take": "min", "then": [{"lookup": {"take": "min"}}]}}}],
+    }
+    assert [after for *_, after in in_words((key, None, value) for key, value in chosen.items())] == [
+        *("eRetail Audit Marketplace (eRAM)", "Folder on this server", "MySQL or MariaDB", "Whole number"),
+        *("All rows, each time", "eram", "Take the least", "min"),
+    ]

@@ -69,5 +69,5 @@ def test_a_field_that_is_suddenly_empty_is_flagged(shop, clock, days, is_flagged
     path = supply(shop, DAY - timedelta(days=1), 20)
     path.write_text(path.read_text().replace("Mug", "None"))
     run = shop.export(DAY - timedelta(days=1))
-    expected = "referrer is empty in every sales record, though it usually has values." if is_flagged else ""
+    expected = "referrer is empty in every order, though it usually has values." if is_flagged else ""
     assert (run.status, run.oddity) == ("delivered", expected)

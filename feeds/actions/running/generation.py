@@ -36,17 +36,19 @@ def generate_files(lease: Lease, frozen: Frozen, host: Host) -> FeedportError | 
         if run.is_partial:
             run.note("Other feeds send rows that this one lacks, so all its records go as changes, not as a full.")
         run.results.all().delete()
-    made = []
+    made, profile = [], frozen.connection.profile
     with Session(frozen.sources, host) as session:
         for document in frozen.content.documents:
-            lease.show(f"Reading {document.source} for {document.type}", always=True)
-            output = _generate(run, frozen, document, session, partial(_show_progress, lease, document))
+            title = profile.title_of(document.type)
+            lease.show(f"{title}: reading {document.source}", always=True)
+            output = _generate(run, frozen, document, session, partial(_show_progress, lease, title))
             made.append(_archive(run, frozen, document, output))
     with lease.holding():
         for result, files in made:
             result.save()
             File.objects.bulk_create(files)
-            run.note(f"Read {result.tally.read:,} rows, and made {result.tally.records:,} valid {result.type} records.")
+            records = profile.count(result.tally.records, result.type, "valid")
+            run.note(f"Read {result.tally.read:,} rows, and made {records}.")
             if result.tally.erased:
                 run.note(f"{result.tally.erased:,} of the rows that were filtered out are those of erased people.")
         for text in dict.fromkeys(remark.text for remark in session.remarks.values() if remark.text):
@@ -110,8 +112,8 @@ def _generate(run: Run, frozen: Frozen, document: Document, session: Session, sh
     return output
 
 
-def _show_progress(lease: Lease, document: Document, tally: Tally) -> None:
-    lease.show(f"{document.type}: {tally.read:,} rows read, {tally.records:,} records valid")
+def _show_progress(lease: Lease, title: str, tally: Tally) -> None:
+    lease.show(f"{title}: {tally.read:,} rows read, {tally.records:,} records valid")
 
 
 def _result(run: Run, document: Document, output: Output) -> Result:

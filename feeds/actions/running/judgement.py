@@ -11,17 +11,19 @@ from feeds.definition.settings import Content
 from feeds.models import Purpose, Result, Run, RunStatus
 
 
-def check_rejects(results: Sequence[Result], content: Content) -> None:
+def check_rejects(results: Sequence[Result], frozen: Frozen) -> None:
+    content = frozen.content
     for result in results:
         tally = result.tally
         total = tally.records + tally.rejected_records
         if tally.rejected_records > to_share(content.allow_rejects) * total:
             example = result.findings[0].samples[0]
             allowed = f", and the feed allows {content.allow_rejects}" if to_share(content.allow_rejects) else ""
+            records = frozen.connection.profile.count(total, result.type)
+            were = "was" if tally.rejected_records == 1 else "were"
             raise Failure(
                 Side.SOURCE if tally.records or example.column else Side.MAPPING,
-                f"{tally.rejected_records:,} of {total:,} {result.type} records were rejected{allowed}. "
-                f"For example, {example.describe()}",
+                f"{tally.rejected_records:,} of {records} {were} rejected{allowed}. For example, {example.describe()}",
                 "Mend the rows or the mapping, then re-export.",
             )
 
@@ -64,11 +66,12 @@ def suspicion(
     before = {result.type: result.tally.records for result in earlier.results.all()} if earlier else {}
     for result in results:
         now, then = result.tally.records, before.get(result.type, 0)
+        noun = run.version.frozen.connection.profile.noun(result.type)
         if now * 2 < then:
-            message = f"{result.type} has shrunk by more than half, from {then:,} records to {now:,}."
+            message = f"It has shrunk by more than half, from {then:,} {noun}s to {now:,}."
             return FeedportError(message, "Check the source and re-export, or release it if this is right.")
         if not now and content.on_empty == "hold" and not run.changes_since:
-            message = f"There are no {result.type} records{f' for {run.date}' if content.window == 'day' else ''}."
+            message = f"There are no {noun}s{f' for {run.date}' if content.window == 'day' else ''}."
             return FeedportError(message, "Re-export once the rows have arrived, or release it to send it empty.")
     # A backfill would be held on every feast day, and a correction for what has been accepted already.
     is_accepted = run.purpose == Purpose.BACKFILL or (run.delivery and run.delivery.oddity)

@@ -47,7 +47,8 @@ def emptied_fields(run: Run, results: Sequence[Result]) -> Iterator[str]:
         for field in (field for field, count in result.filled.items() if not count):
             least_share = min(one.filled.get(field, 0) / one.tally.records for one in earlier)
             if least_share * result.tally.records >= ENOUGH_VALUES:
-                yield f"{field} is empty in every {result.type} record, though it usually has values."
+                noun = run.version.frozen.connection.profile.noun(result.type)
+                yield f"{field} is empty in every {noun}, though it usually has values."
 
 
 def _delivered(run: Run) -> QuerySet[Delivery]:

@@ -123,7 +123,7 @@ def _generate_and_judge(lease: Lease, frozen: Frozen, host: Host) -> bool:
 
     doubt = generate_files(lease, frozen, host)
     results = list(lease.run.results.all())
-    judgement.check_rejects(results, frozen.content)
+    judgement.check_rejects(results, frozen)
     judgement.check_complete(lease.run, results, frozen)
     with lease.holding() as run:
         if oddity := " ".join([*odd_volumes(run, results), *emptied_fields(run, results)]):

@@ -160,7 +160,7 @@ def _print(result: Result) -> str:
 
 def _would_pass(results: Sequence[Result], frozen: Frozen) -> bool:
     try:
-        check_rejects(results, frozen.content)
+        check_rejects(results, frozen)
     except Failure:
         return False
     return True

@@ -59,7 +59,7 @@ MEANINGS = {
     "email": "email, customer email, email address",
     "currency": "currency, currency id, order currency",
     "brand": "brand, product brand, brand name, vendor, manufacturer",
-    "category": "category, product category, category name, product type",
+    "category": "category, product category, category name, category path, product type",
     "status": "order status, status, financial status",
     "url": "url, page url, page path, page, path, page location",
     "views": "views, page views, pageviews, screen page views",

@@ -36,7 +36,8 @@ class Doc(RecordType):
     name: str
 
     def __init__(self, name: str) -> None:
-        super().__init__(TITLES[name], RECORDS, is_companion=name in ALL_COMPANIONS)
+        noun = f"{name.removeprefix('doc_').replace('_', ' ')} record"
+        super().__init__(TITLES[name], RECORDS, is_companion=name in ALL_COMPANIONS, noun=noun)
         self.name = name
 
     @cached_property

@@ -12,9 +12,9 @@ from feeds.definition.drafting.figures import Figure, open_figures
 from feeds.definition.drafting.refunds import Refunds
 from feeds.definition.drafting.sketch import Sketch, Slot
 from feeds.models import Draft, Source
-from feeds.views.onboarding.schedule import WINDOWS
 from feeds.views.onboarding.tree import Branch
 from feeds.views.onboarding.widgets import EXPRESSION, options
+from feeds.views.words import WINDOWS
 
 DAY_TAKES = {
     "min": "Keep each record whole, on its first day",

@@ -17,21 +17,13 @@ from feeds.models import Connection, Draft, Feed
 from feeds.views.forms import SettingsForm, show_error
 from feeds.views.guards import page
 from feeds.views.onboarding.steps import frame, say_saved
+from feeds.views.words import POLICIES, WINDOWS
 
-WINDOWS = {"day": "One day's rows", "all": "All rows, each time", "changes": "What has changed since the last run"}
 # A setting that is not listed comes under the last heading.
 GROUPS = {
     "When it runs": ("window", "run_at", "due_at", "every", "overlap", "delay_days", "weekdays", "answer_days_back"),
     "Files": ("naming", "part_size"),
     "When something is off": (),
-}
-CHOICES = {
-    "hold": "Hold it for a person to release",
-    "send": "Send it",
-    "skip": "Skip it",
-    "flag": "Flag it",
-    "correct": "Send it again, corrected",
-    "ignore": "Do nothing",
 }
 # The form is about all but the documents, and an unfinished one must not stand in its way.
 STAND_IN = {"documents": [{"type": "any", "source": "any", "fields": {"any": "any"}}]}
@@ -76,7 +68,7 @@ def _settings_page(
     }
     form.fields["part_size"].widget.attrs["placeholder"] = settings.profile.part_size or ""
     for key in ("weekdays", "on_empty", "on_change", "on_odd_volume"):
-        form.fields[key].choices = [(one, CHOICES.get(one, one.capitalize())) for one, _ in form.fields[key].choices]
+        form.fields[key].choices = [(one, POLICIES.get(one, one.capitalize())) for one, _ in form.fields[key].choices]
     if form.is_valid():
         try:
             return save({key: value for key, value in form.settings.declared().items() if key != "documents"})

@@ -15,17 +15,8 @@ from feeds.sources.base import Source as Declared
 from feeds.sources.shop import DETAILS, Shop
 from feeds.views.forms import SettingsForm
 from feeds.views.onboarding.fields import NameField, SchemaField
+from feeds.views.words import COLUMN_TYPES
 
-TYPE_WORDS = {
-    "text": "Text",
-    "integer": "Whole number",
-    "decimal": "Decimal",
-    "decimal(10)": "Decimal, 10 places",
-    "decimal(18)": "Decimal, 18 places",
-    "boolean": "Yes or no",
-    "date": "Date",
-    "datetime": "Date and time",
-}
 AS_IT_IS, SENT_SCHEMA = "columns", "schema"
 
 
@@ -36,7 +27,7 @@ class SurveyForm(forms.Form):
         self.offers: list[offering.Offer] = []
         self.shop_form: SettingsForm[Shop] | None = None
         for name, kind in survey["types"].items():
-            choices = ({kind: kind} | TYPE_WORDS if kind not in TYPE_WORDS else TYPE_WORDS).items()
+            choices = ({kind: kind} | COLUMN_TYPES if kind not in COLUMN_TYPES else COLUMN_TYPES).items()
             widget = forms.Select({"class": "form-select-sm", "aria-label": f"Type of {name}"})
             self.fields[f"type:{name}"] = forms.ChoiceField(
                 label=name, choices=list(choices), initial=kind, widget=widget
@@ -80,7 +71,7 @@ class SurveyForm(forms.Form):
                     label=re.sub(r"(?i)\b(sku|url)\b", lambda word: word[0].upper(), name.capitalize()),
                     choices=[("", "Choose a column" if is_needed else "None"), *columns],
                     required=False,
-                    initial=column_for(meaning, types) if (meaning := meaning_of(name)) else None,
+                    initial=_proposed(name, is_needed, types),
                 )
         if any(offer.needs_shop for offer in self.offers):
             self.shop_form = self._shop_form()
@@ -150,3 +141,9 @@ class SurveyForm(forms.Form):
         stated = {name: kind for name, kind in self.types.items() if (kind, proposed[name]) != ("text", "text")}
         columns = first_steps.with_types(self._source.declared.get("columns", {}), stated)
         return {**self._survey["settings"], **self.answers, "columns": columns}
+
+
+def _proposed(asked: str, is_needed: bool, types: dict[str, str]) -> str | None:
+    """A description may stand in for a name, but a name is no description."""
+    meaning = meaning_of(asked)
+    return column_for(meaning, types) if meaning and (is_needed or meaning == asked) else None

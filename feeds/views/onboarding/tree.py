@@ -33,7 +33,6 @@ from feeds.views.onboarding.widgets import (
     HINTS,
     MAX_CHOICES,
     REPEATED,
-    TAKES,
     TIME_TAKES,
     UNLISTED,
     Choices,
@@ -44,6 +43,7 @@ from feeds.views.onboarding.widgets import (
     kind_of,
     options,
 )
+from feeds.views.words import TAKES
 
 
 @dataclass(frozen=True)

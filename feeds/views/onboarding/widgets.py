@@ -10,19 +10,11 @@ from django.utils.safestring import SafeString, mark_safe
 from feeds.definition.drafting.conditions import Condition
 from feeds.definition.drafting.helpers import HelperDraft
 from feeds.engine.shape import Shape
+from feeds.views.words import TAKES
 
 Choices = list[tuple[str, str]]
 COLUMN, CHOICE = "column:", "choice:"
 EXPRESSION = ("sql", "An expression…")
-TAKES = {
-    "": "All must agree",
-    "first": "Take the first",
-    "last": "Take the last",
-    "min": "Take the least",
-    "max": "Take the greatest",
-    "sum": "Add them up",
-    "count": "Count them",
-}
 REPEATED = "repeated"
 FIGURE_TAKES = {"": "Added up or repeated?", "sum": TAKES["sum"], REPEATED: "Repeated: count it once"} | {
     take: text for take, text in TAKES.items() if take

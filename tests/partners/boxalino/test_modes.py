@@ -167,7 +167,7 @@ def test_a_deltas_first_full_is_held_when_it_is_far_smaller_than_the_last_full(s
 
     run = store.run("delta")
 
-    assert run.status == "held" and "from 4 records to 1" in run.message
+    assert run.status == "held" and "from 4 product records to 1" in run.message
 
 
 def test_an_empty_full_is_held_and_is_not_synced_even_when_released(store, boxalino):
