@@ -14,6 +14,7 @@ from feeds.engine.helpers import Helper
 from feeds.engine.mapping import Node
 from feeds.partners import PARTNERS
 from feeds.sources import SOURCES
+from feeds.sources.base import Source
 from portal import environment
 
 
@@ -39,8 +40,9 @@ def _sections() -> Iterator[str]:
     for title, declaration in parts.items():
         yield from _table(title, declaration)
     yield "\n## Sources"
+    yield from _table("Every source", Source)
     for kind, source in SOURCES.items():
-        yield from _table(f"`{kind}`: {source.title}", source)
+        yield from _table(f"`{kind}`: {source.title}", source, beside=Source)
     yield "\n## Destinations"
     for kind, destination in DESTINATIONS.items():
         yield from _table(f"`{kind}`: {destination.title}", destination)
@@ -50,12 +52,18 @@ def _sections() -> Iterator[str]:
             yield from _table(f"{name}, `{kind}`: {route.title}", route)
 
 
-def _table(title: str, declaration: type[Settings]) -> Iterator[str]:
-    fields = {field.alias or name: field for name, field in declaration.model_fields.items() if name != "kind"}
+def _table(title: str, declaration: type[Settings], beside: type[Settings] = Settings) -> Iterator[str]:
+    rows = [row for row in _rows(declaration) if row not in _rows(beside)]
     yield f"\n### {title}\n"
-    yield "| Key | Default | Meaning |\n|---|---|---|" if fields else "It has no settings."
-    for key, field in fields.items():
-        yield _row(f"`{key}`", _default(field), f"{field.description or ''} {_notes(field.annotation)}".strip())
+    yield "| Key | Default | Meaning |\n|---|---|---|" if rows else "It has no settings."
+    yield from rows
+
+
+def _rows(declaration: type[Settings]) -> Iterator[str]:
+    for name, field in declaration.model_fields.items():
+        if name != "kind":
+            meaning = f"{field.description or ''} {_notes(field.annotation)}".strip()
+            yield _row(f"`{field.alias or name}`", _default(field), meaning)
 
 
 def _default(field: FieldInfo) -> str:
