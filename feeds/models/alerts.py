@@ -82,7 +82,7 @@ class Channel(models.Model):
 
 
 class Message(models.Model):
-    """Alerts of one kind, on their way to a channel or a person. It is kept until it has been sent."""
+    """Alerts of one kind, on their way to a channel or a person."""
 
     customer = models.ForeignKey(Customer, models.CASCADE, null=True, related_name="+")  # the recipient's
     channel = models.ForeignKey(Channel, models.CASCADE, null=True, related_name="messages")

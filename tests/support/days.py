@@ -100,15 +100,17 @@ def mailbox(settings):
 
 @contextmanager
 def hook_server():
-    """A webhook. Set its `status` to have it refuse; `taken` has the bodies that it accepted."""
+    """A webhook. Set its `status` to have it refuse all, or `refused` for some types; `taken` has the others."""
 
     def answer(asked):
+        if json.loads(asked.body)["type"] in server.refused:
+            return Reply(400, b"no")
         if server.status == 200:
             server.taken.append(json.loads(asked.body))
         return Reply(server.status, b"ok")
 
     with web_server(answer) as server:
-        server.status, server.taken = 200, []
+        server.status, server.refused, server.taken = 200, [], []
         yield server
 
 

@@ -1,9 +1,10 @@
 import re
 from base64 import b64encode
 from dataclasses import astuple
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
+from django.utils import timezone
 from standardwebhooks import Webhook
 
 from feeds.actions.actor import COMMAND_LINE, Role
@@ -229,6 +230,35 @@ def test_a_webhook_is_signed_and_retried_under_one_id_and_its_address_stays_secr
     stored = everything_stored()
     assert AuditEntry.objects.filter(action="created the alert channel") and Message.objects.get().sent_at
     assert not re.search(f"t0ken|{re.escape(channel[1])}", stored + page + caplog.text)
+
+
+def fail_and_recover(shop, clock):
+    go_live(shop, clock)
+    bad = spoil(shop)
+    clock.settle("2024-06-14 04:00")
+    clock.wait(240, step=30)
+    bad.unlink()
+    supply(shop, DAY, 2)
+    clock.wait(180, step=30)
+
+
+@pytest.mark.parametrize("refused", [["alert.failed"], ["alert.failed", "alert.late"]])
+def test_messages_that_a_channel_never_takes_do_not_block_it(shop, clock, hook, channel, refused):
+    hook.refused = refused
+    fail_and_recover(shop, clock)
+    assert subjects(hook) == ["Late: 2024-06-13", "Recovered: 2024-06-13"][len(refused) - 1 :]
+
+
+@pytest.mark.parametrize(("days", "told"), [(0, ["Failed", "Late", "Recovered"]), (8, [])])
+def test_messages_outlast_an_outage_in_order_but_not_for_weeks(shop, clock, hook, channel, days, told):
+    hook.status = 503
+    fail_and_recover(shop, clock)
+    stages.pause(COMMAND_LINE, shop.connection)
+    clock.tick(timezone.now() + timedelta(days=days))
+    hook.status = 200
+    clock.wait(60, step=60)
+    assert subjects(hook) == [f"{kind}: 2024-06-13" for kind in told]
+    assert not Message.objects.filter(sent_at=None)
 
 
 @pytest.mark.parametrize("then", ["retired", "erased", "moved"])

@@ -20,6 +20,7 @@ LONGEST_GATHERING = timedelta(minutes=5)
 BATCH = 2000
 LINES_SHOWN = 15
 KEPT = timedelta(days=90)
+KEPT_UNSENT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ def address_alerts() -> bool:
 def forget_old_alerts() -> None:
     long_ago = timezone.now() - KEPT
     Message.objects.filter(sent_at__lt=long_ago).delete()
+    Message.objects.filter(sent_at=None, content__timestamp__lt=(timezone.now() - KEPT_UNSENT).isoformat()).delete()
     Alert.objects.filter(raised_at__lt=long_ago, is_open=False, is_addressed=True).delete()
 
 

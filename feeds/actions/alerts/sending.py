@@ -1,4 +1,4 @@
-"""Sends messages, in order for each recipient, and tries again until they have gone."""
+"""Sends messages, in order for each recipient, and tries again until they have gone or are given up."""
 
 import base64
 import hmac
@@ -11,7 +11,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.mail import EmailMessage
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from feeds.actions.alerts import apprise_process
@@ -23,6 +23,7 @@ from feeds.models.fields import decrypt
 logger = logging.getLogger(__name__)
 FIRST_BACKOFF = timedelta(minutes=1)
 LONGEST_BACKOFF = timedelta(hours=1)
+ATTEMPTS_BEFORE_PASSING = 5  # a quarter of an hour
 WEBHOOK_SECONDS = 10
 SECRET_PREFIX = "whsec_"
 
@@ -34,20 +35,39 @@ def send_next() -> bool:
     message = due.order_by("attempts", "pk").first()
     if not message:
         return False
-    stored = Message.objects.filter(pk=message.pk)
     if message.email and not _is_still_a_recipient(message):
-        stored.delete()
-        return True
+        message.delete()
+    elif not _attempt(message) and message.attempts >= ATTEMPTS_BEFORE_PASSING:
+        _let_another_pass(message)
+    return True
+
+
+def _let_another_pass(stuck: Message) -> None:
+    """If the recipient takes a later message just after refusing this one, it is the message that it will not have."""
+    later = _queue_of(stuck).exclude(pk=stuck.pk)
+    if (other := later.order_by("attempts", "pk").first()) and _attempt(other):
+        logger.warning("Alert message %s was given up, since its recipient takes others.", stuck.pk)
+        stuck.delete()
+
+
+def _attempt(message: Message) -> bool:
+    stored = Message.objects.filter(pk=message.pk)
     backoff = min(FIRST_BACKOFF * 2 ** min(message.attempts, 10), LONGEST_BACKOFF)
-    stored.update(attempts=message.attempts + 1, next_attempt_at=timezone.now() + backoff)
+    message.attempts += 1
+    stored.update(attempts=message.attempts, next_attempt_at=timezone.now() + backoff)
     try:
         send(message)
     except FeedportError as error:
         logger.warning("Alert message %s was not sent: %s", message.pk, error.message)
         stored.update(problem=str(error))
-    else:
-        stored.update(sent_at=timezone.now(), problem="")
+        return False
+    stored.update(sent_at=timezone.now(), problem="")
+    _queue_of(message).update(next_attempt_at=timezone.now())
     return True
+
+
+def _queue_of(message: Message) -> QuerySet[Message]:
+    return Message.objects.filter(channel=message.channel, email=message.email, sent_at=None)
 
 
 def send(message: Message) -> None:
