@@ -29,7 +29,7 @@ class FileReport:
 def check_file(path: Path, validator: Validator, name: str, closed: Validator | None) -> FileReport:
     """`closed` is the same schema with unknown keys forbidden."""
     findings, unknown, seen, blank, invalid = Findings(), Findings(), 0, 0, 0
-    for block in in_own_thread(_blocks(path, name)):
+    for block in _read_ahead(path, name):
         lines = io.BytesIO(block).readlines()
         for position in (closed or validator).failing(lines):
             line, number = lines[position], seen + position + 1
@@ -53,6 +53,11 @@ def _layout_mistake(first_line: bytes) -> str | None:
     if first_line.lstrip().startswith(b"[") or first_line.strip() == b"{":
         return "opens a JSON array or an indented object, but JSON Lines has one bare record on each line"
     return "ends records with a bare carriage return, not a line feed" if b"}\r{" in first_line else None
+
+
+def _read_ahead(path: Path, name: str) -> Generator[bytes, None, None]:
+    with in_own_thread(_blocks(path, name)) as blocks:
+        yield from blocks
 
 
 def _blocks(path: Path, name: str) -> Generator[bytes, None, None]:

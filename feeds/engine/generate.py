@@ -50,7 +50,7 @@ def check_records(plan: Plan, read: Reader, tally: Tally, gather_in: Path | None
     with ExitStack() as stages:
 
         def ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
-            return stages.enter_context(closing(in_own_thread(items)))
+            return stages.enter_context(in_own_thread(items))
 
         checker = Checker(plan)
         evaluator = stages.enter_context(closing(Evaluator(plan.zone)))

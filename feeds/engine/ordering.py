@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable
-from contextlib import closing
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -113,7 +112,7 @@ def gathered_by_key(batches: Batches, scratch: Path) -> Batches:
     with tempfile.NamedTemporaryFile(dir=scratch) as spool:
         with (
             pa.ipc.new_file(spool.name, second.schema) as writer,
-            closing(in_own_thread(_deal(rows) for rows in chain([first, second], blocks))) as hands,
+            in_own_thread(_deal(rows) for rows in chain([first, second], blocks)) as hands,
         ):
             for pile in chain.from_iterable(hands):
                 writer.write(pile)

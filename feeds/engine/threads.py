@@ -1,21 +1,39 @@
 """Lets one stage of a pass prepare its next batches while the following stage works."""
 
 import sys
+import threading
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def in_own_thread(items: Generator[T, None, None], depth: int = 2) -> Generator[T, None, None]:
-    with closing(items), ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, items, None) for _ in range(depth))
+@contextmanager
+def in_own_thread(items: Generator[T, None, None], depth: int = 2) -> Iterator[Generator[T, None, None]]:
+    """The same items, a few ahead. Leaving the block closes `items`, once the thread has let go of them."""
+    thread, turn = ThreadPoolExecutor(1), threading.Lock()
+
+    def following() -> T | None:
+        with turn:
+            return next(items, None)
+
+    def results() -> Generator[T, None, None]:
+        coming = deque(thread.submit(following) for _ in range(depth))
         while (item := coming.popleft().result()) is not None:
-            coming.append(thread.submit(next, items, None))
+            coming.append(thread.submit(following))
             yield item
+
+    with thread:
+        try:
+            yield results()
+        finally:
+            # A signal can cut short a thread's start or the wait for it, so only the lock shows that it has let go.
+            thread.shutdown(wait=False, cancel_futures=True)
+            with turn:
+                items.close()
 
 
 @contextmanager
