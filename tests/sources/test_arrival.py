@@ -45,10 +45,11 @@ JOINS = [
 ]
 
 
-def define_join(shop, sql):
+def define_join(shop, sql, **more):
     given = definition(on_empty="send")
     notes = {"kind": "files", "path": "notes.csv"}
-    shop.apply(given | {"sources": {"heads": SOURCE, "notes": notes, "orders": {"kind": "query", "sql": sql}}})
+    sources = {"heads": SOURCE, "notes": notes, "orders": {"kind": "query", "sql": sql}}
+    shop.apply(given | {"sources": sources | more})
 
 
 @pytest.mark.parametrize("sql", JOINS)
@@ -75,6 +76,34 @@ def test_orders_that_are_only_filtered_out_wait_for_nothing(shop, sku, status):
     write_early(shop, f"sku,note\n{sku},x\n", "notes.csv")
     define_join(shop, JOINS[0] + " where quantity < 0")
     assert shop.export().status == status
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "with sold as (select heads.*, note from heads join notes using (sku)) from sold",
+        'select heads.* replace (heads."at" + interval 1 minute as "at") from notes join heads using (sku)',
+        'select h.*, t as "at" from (select * exclude ("at"), "at" as t from heads) h join notes using (sku)',
+    ],
+)
+def test_an_old_list_with_dates_of_its_own_is_not_waited_for(shop, sql):
+    write_early(shop, BEFORE)
+    write_early(shop, "sku,note,at\nA1,x,2020-01-01\n", "notes.csv")
+    define_join(shop, sql, notes={"kind": "files", "path": "notes.csv", "columns": {"at": "date"}})
+    assert "'orders/*'" in shop.export().message
+    write_early(shop, AFTER, "orders/b.csv")
+    assert shop.export().status == "delivered"
+
+
+def test_only_the_file_that_the_days_rows_did_not_match_is_waited_for(shop):
+    shop.write(orders(2))
+    write_early(shop, "sku,note\nA1,x\n", "notes.csv")
+    write_early(shop, "order\n99\n", "refunds.csv")
+    sql = 'from heads join refunds using ("order") join notes using (sku)'
+    define_join(shop, sql, refunds={"kind": "files", "path": "refunds.csv"})
+    assert "'refunds.csv'" in shop.export().message
+    shop.write("order\n", "refunds.csv")
+    assert shop.export().status == "delivered"
 
 
 def test_a_sqlite_file_is_waited_for_too(shop):

@@ -10,11 +10,14 @@ from feeds.base.errors import Failure
 from feeds.engine.rows import Request, column_key
 from feeds.sources.arrival import has_rows
 from feeds.sources.base import Session
-from feeds.sources.query.syntax import Select, parse_select, parts_of, written_out
-from feeds.sources.query.tracing import Trace
+from feeds.sources.query.lineage import Lineage
+from feeds.sources.query.reader import QueryReader
+from feeds.sources.query.syntax import Select, is_cross_join, parse_select, parts_of, tables_in, written_out
 
 if TYPE_CHECKING:
     from feeds.sources.query import Query
+
+TIMES = {"date", "datetime"}
 
 
 def check_inputs_arrived(query: "Query", session: Session, request: Request) -> None:
@@ -24,37 +27,47 @@ def check_inputs_arrived(query: "Query", session: Session, request: Request) -> 
     timed = _holding_times(select, types, request.time_column)
     awaited = {source: replace(request, time_column=column) for source, column in timed.items()}
     if not awaited or any(has_rows(session.reader(source), asked) for source, asked in awaited.items()):
-        awaited = {source: replace(request, time_column=None) for source in types if source not in timed}
-        if awaited and _filtered_out_its_rows(query, select, session, request):
-            return
+        others = [source for source in types if source not in timed]
+        unmatched = _unmatched(query, select, others, session, request) if others else []
+        awaited = {source: replace(request, time_column=None) for source in unmatched}
     for source, asked in awaited.items():
         session.source(source).check_arrived(session, asked)
 
 
 def _holding_times(select: Select, types: Mapping[str, Mapping[str, str]], name: str | None) -> dict[str, str | None]:
     """The inputs that a column of times may come from, each with its own name for it if that is known."""
-    trace = Trace(select, {source: list(columns) for source, columns in types.items()})
-    for part in trace.tables:
-        if column := name and trace.passed_on(name, part.table):
-            return {part.table.source: column}
+    origins = Lineage(select, types).of_column(name) if name else set()
+    kinds = {(source, column_key(column)): kind for source in types for column, kind in types[source].items()}
+    found = sorted((origin.table.source, origin.column) for origin in origins)
+    if found:
+        return dict([one for one in found if kinds[one] in TIMES] or found)
     return {
         source: name if name and column_key(name) in map(column_key, columns) else None
         for source, columns in types.items()
-        if {"date", "datetime"} & set(columns.values())
+        if TIMES & set(columns.values())
     }
 
 
-def _filtered_out_its_rows(query: "Query", select: Select, session: Session, request: Request) -> bool:
-    """As a query of refunds does on most days."""
+def _unmatched(query: "Query", select: Select, others: list[str], session: Session, request: Request) -> list[str]:
+    """Which of `others` may have lost the day's rows. The query is loosened step by step, until they show."""
     parts = list(parts_of(tree := deepcopy(select.tree)))
-    filtering = [part for part in parts if part.get("where_clause")]
-    if not filtering or any(part.get("is_implicit") for part in parts):  # after a comma, the WHERE is what joins
+    if any(part.get("is_implicit") for part in parts):  # after a comma, the WHERE is what joins
+        return others
+
+    def shows_rows() -> bool:
+        loosened = {"sql": written_out(tree), "lookups": [], "many_to_many": list(select.sources)}
+        with suppress(Failure):
+            return has_rows(QueryReader(query.model_copy(update=loosened), session), request)
         return False
+
+    filtering = [part for part in parts if part.get("where_clause")]
     for part in filtering:
         part["where_clause"] = None
-    unfiltered = query.model_copy(
-        update={"sql": written_out(tree), "lookups": [], "many_to_many": list(select.sources)}
-    )
-    with suppress(Failure):
-        return has_rows(unfiltered.open(session), request)
-    return False
+    if filtering and shows_rows():  # as a query of refunds does on most days
+        return []
+    for join in (part for part in parts if part.get("join_type") == "INNER" and not is_cross_join(part)):
+        join["join_type"] = "LEFT"
+        if shows_rows():
+            named = {place["table_name"].lower() for place in tables_in(join["right"])}
+            return sorted(named) if named <= set(others) else others
+    return others
