@@ -55,11 +55,7 @@ class Plan:
         """Each use of a column, with the field or setting that uses it."""
         nodes: list[tuple[str, Grouped]] = [*self.mapping.walk(), ("", self.mapping)]
         for path, node in nodes:
-            if isinstance(node, Term):
-                yield from ((column, path) for column in columns_of(node))
-            yield from ((column, path or "each") for key in node.keys for column in columns_of(key))
-            if node.where:
-                yield from ((column, path or "where") for column in columns_of(Term(sql=node.where)))
+            yield from _uses_of(node, path)
         yield from ((column, "person") for column in self.mapping.person)
         if self.is_verbatim:
             yield WHOLE, ""
@@ -81,4 +77,18 @@ class Plan:
         key_columns = tuple(key.plain_column for key in keys if key.plain_column)
         # A key that is an expression only splits what the columns gather. Alone, it tells a source nothing.
         time_column = self.time.plain_column if self.time and (key_columns or not keys) else None
-        return Request(columns, self.zone, self.window, time_column, key_columns)
+        return Request(columns, self.zone, self.window, time_column, key_columns, tuple(self._counted()))
+
+    def _counted(self) -> Iterator[frozenset[str]]:
+        for name, top in self.mapping.fields.items():
+            nodes: list[Grouped] = [node for _, node in top.walk(name)]
+            if self.mapping.keys and any(node.each == "row" or node.take == "sum" for _, node in top.walk(name)):
+                yield frozenset(column for node in [self.mapping, *nodes] for column, _ in _uses_of(node, name))
+
+
+def _uses_of(node: Grouped, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(node, Term):
+        yield from ((column, path) for column in columns_of(node))
+    yield from ((column, path or "each") for key in node.keys for column in columns_of(key))
+    if node.where:
+        yield from ((column, path or "where") for column in columns_of(Term(sql=node.where)))

@@ -40,6 +40,8 @@ class Request:
     A source may give more rows than the window holds, and never fewer. It may leave out a row whose
     `time_column` lies outside the window, unless that row shares its `record_keys` with one that does not.
     Rows whose time is empty or unreadable are always wanted. Without a `time_column`, every row is.
+
+    `counted` has the columns behind each field that lists or adds up a record's rows. A join must not repeat those.
     """
 
     columns: tuple[str, ...]
@@ -47,6 +49,7 @@ class Request:
     window: Window | None = None
     time_column: str | None = None
     record_keys: tuple[str, ...] = ()
+    counted: tuple[frozenset[str], ...] = ()
 
 
 Batches = Generator[pa.RecordBatch, None, None]

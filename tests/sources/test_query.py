@@ -10,7 +10,7 @@ from feeds.engine import sandbox
 from feeds.engine.rows import Request
 from feeds.sources.query import execution
 from tests.support.reading import LONDON, read, session_of
-from tests.support.shop import DAY, definition
+from tests.support.shop import DAY, SALES, definition
 
 NEXT_DAY = date(2024, 6, 14)
 ORDERS = "order,at\n1,2024-06-13 10:00\n2,2024-06-13 11:00\n3,2024-06-14 09:00\n"
@@ -279,6 +279,49 @@ def test_an_order_listed_twice_fails_only_its_own_day(shop):
     stock(shop, JOIN + " where quantity > 0", heads=ORDERS + "3,2024-06-14 09:00\n")
     assert shop.export().status == "delivered"
     assert "has a row of lines that matches more than one other" in shop.export(NEXT_DAY).message
+
+
+PAID = ' join payments using ("order")'
+PAYMENTS = {"payments": {"kind": "files", "path": "payments.csv", "columns": {"order": "integer"}}}
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        JOIN + PAID,
+        JOIN.replace("heads", "heads" + PAID),
+        JOIN + PAID + ' anti join (values (9)) refunds("order") using ("order")',
+        f"with sold as ({JOIN}) from sold {PAID}",
+        f"with sold as ({JOIN} {PAID}) from sold",
+        GROUPED.replace(" group", PAID + " group"),
+    ],
+)
+def test_two_payments_do_not_double_an_orders_only_line(shop, sql):
+    shop.write("order,method\n1,card\n1,voucher\n2,card\n", "payments.csv")
+    stock(shop, sql, lines="order,product,quantity\n1,10,1\n2,10,2\n", sources=PAYMENTS, allow_rejects="50%")
+    [problem] = set(problems(shop.export()))
+    assert problem.startswith("payments.csv, row 3: the record has more than one match in payments")
+    assert quantities(shop) == {"2": [2]}
+
+
+def test_a_list_of_only_the_products_columns_still_has_an_item_for_each_line(shop):
+    item = {"name": "name", "sku": "sku", "quantity": {"value": 1}, "revenue": "price"}
+    stock(shop, document={"fields": SALES["fields"] | {"products": {"each": "row", "fields": item}}})
+    shop.export()
+    assert quantities(shop) == {"1": [1, 1, 1], "2": [1]}
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        'heads h, products p, lines l where h."order" = l."order" and l.product = p.product',
+        'heads h join (products p join lines l using (product)) using ("order")',
+    ],
+)
+def test_a_sound_join_may_name_its_tables_in_any_order(shop, tables):
+    stock(shop, f"select h.*, p.*, quantity from {tables}")
+    shop.export()
+    assert quantities(shop) == {"1": [1, 6, 3], "2": [2]}
 
 
 def test_a_repeat_that_the_query_filters_out_is_none(shop):

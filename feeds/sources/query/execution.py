@@ -126,7 +126,7 @@ class Execution(ExitStack):
                 check_comparable(self._connection.sql(operands), Side.SOURCE, "The query")
 
     def _traced_and_guarded(self) -> tuple[Trace, Mapping[str, Input]]:
-        guard, parts = JoinGuard(self._source, self._connection), None
+        guard, parts = JoinGuard(self._source, self._connection, self._request.counted), None
         loses_faults = not all(self._trace.follows(source) for source, one in self._inputs.items() if one.faults)
         if loses_faults or joins_sources_in_parts(self._select):
             with suppress(Untraceable):

@@ -84,7 +84,7 @@ class QueryReader:
         return reads_all and len(set(map(column_key, self.names))) == len(self.names)
 
     def _kept(self, request: Request) -> "_KeptResult":
-        whole = Request(tuple(self.names), request.zone, request.window)
+        whole = Request(tuple(self.names), request.zone, request.window, counted=request.counted)
         with self._keeping:
             if whole not in self._kept_results:
                 path = self._folder / f"{len(self._kept_results)}.arrow"

@@ -5,7 +5,7 @@ came from. That gives the result a steady order, keeps an unreadable value with 
 be passed on to the input that holds the time.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -14,7 +14,10 @@ import duckdb
 from feeds.base.settings import Json
 from feeds.engine.rows import column_key
 from feeds.sources.query.joins import quoted
+from feeds.sources.query.lineage import Lineage
 from feeds.sources.query.syntax import Mention, Select, is_cross_join, parts_of, syntax_tree, written_out
+
+FILTERING_JOINS = ("SEMI", "ANTI")
 
 
 def place_column(position: int) -> str:
@@ -77,6 +80,8 @@ class Trace:
         elif place["type"] == "JOIN" and (kind := place["join_type"]) in ("INNER", "LEFT", "RIGHT", "FULL"):
             yield from self._joined(place["left"], optional or kind in ("RIGHT", "FULL"))
             yield from self._joined(place["right"], optional or kind in ("LEFT", "FULL"))
+        elif place["type"] == "JOIN" and place["join_type"] in FILTERING_JOINS:
+            yield from self._joined(place["left"], optional)
 
     def check(self, connection: duckdb.DuckDBPyConnection) -> None:
         """Give up where rows have no place for their origin, as a total over all of them has not."""
@@ -87,7 +92,7 @@ class Trace:
 
     def checkable_joins(self) -> dict[int, str]:
         """The source at each position whose matches can be counted. A CROSS JOIN is written to multiply."""
-        joins = [part for part in parts_of(self._select.node.get("from_table")) if part.get("type") == "JOIN"]
+        joins = self._joins()
         if len(self.tables) != len(joins) + 1:
             return {}
         crossed = [self._select.table(join["right"]) for join in joins if is_cross_join(join)]
@@ -96,9 +101,30 @@ class Trace:
             at: one.source for at, one in enumerate(tables) if at and one not in crossed and self.follows(one.source)
         }
 
-    def pairs_sql(self, position: int) -> str:
-        """Each match, once, between a row of one table (`place`) and the rows of those before it (`earlier`)."""
-        *earlier, own = (f"{quoted(part.table.alias)}.rowid" for part in self.tables[: position + 1])
+    def _joins(self) -> list[Json]:
+        parts = parts_of(self._select.node.get("from_table"))
+        return [part for part in parts if part.get("type") == "JOIN" and part["join_type"] not in FILTERING_JOINS]
+
+    def tables_behind(self, columns: Iterable[str]) -> set[int]:
+        """The positions of the tables that give these columns, and of those they are joined through. Or none."""
+        lineage, tables = Lineage(self._select, self._names), [part.table for part in self.tables]
+        origins = [lineage.of_column(name) for name in columns]
+        adds_up = any(part.get("function_name") == "sum" for part in parts_of(self._select.node))
+        if not all(origins) or (self.is_grouped and not adds_up):
+            return set()
+        found = {origin.table for some in origins for origin in some}
+        for join in self._joins():  # the last comes first
+            if (right := self._select.table(join["right"])) and is_cross_join(join):
+                found.add(right)
+            elif not right:  # joins in brackets
+                return set()
+            elif right in found:  # after a comma, any earlier table may be the link
+                found.update([origin.table for origin in lineage.of_join(join)] or tables[: tables.index(right)])
+        return {at for at, table in enumerate(tables) if table in found}
+
+    def pairs_sql(self, position: int, others: Iterable[int]) -> str:
+        """Each match, once, between a row of one table (`place`) and the rows of some others (`earlier`)."""
+        *earlier, own = (f"{quoted(self.tables[at].table.alias)}.rowid" for at in [*others, position])
         added = (
             f"hash({', '.join(earlier)}) as feedport_earlier, coalesce({', '.join(earlier)}) + {own} as feedport_both"
         )
