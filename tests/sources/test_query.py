@@ -289,6 +289,7 @@ PAYMENTS = {"payments": {"kind": "files", "path": "payments.csv", "columns": {"o
     "sql",
     [
         JOIN + PAID,
+        JOIN.replace("*", "* exclude (name), 'Mug' as name") + PAID,
         JOIN.replace("heads", "heads" + PAID),
         JOIN + PAID + ' anti join (values (9)) refunds("order") using ("order")',
         f"with sold as ({JOIN}) from sold {PAID}",

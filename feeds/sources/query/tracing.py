@@ -108,7 +108,8 @@ class Trace:
     def tables_behind(self, columns: Iterable[str]) -> set[int]:
         """The positions of the tables that give these columns, and of those they are joined through. Or none."""
         lineage, tables = Lineage(self._select, self._names), [part.table for part in self.tables]
-        origins = [lineage.of_column(name) for name in columns]
+        constants = {column_key(one["alias"]) for one in self._select.node["select_list"] if one["class"] == "CONSTANT"}
+        origins = [lineage.of_column(name) for name in columns if column_key(name) not in constants]
         adds_up = any(part.get("function_name") == "sum" for part in parts_of(self._select.node))
         if not all(origins) or (self.is_grouped and not adds_up):
             return set()
