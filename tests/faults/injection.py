@@ -94,7 +94,7 @@ class Gate:
 
     def _until(self, condition, at, *values):
         if at["stage"] == "claim":  # its claim is never saved, so another worker's has the same number
-            condition, values = "attempts >= %s", [at["attempt"]]
+            condition, values = "attempts >= %s or status = 'superseded'", [at["attempt"]]
         end, attempts = time.monotonic() + LONGEST_FREEZE, f"select attempts from feeds_run where id = {at['run']}"
         before = self.query(attempts)
         while not self.query(f"{attempts} and ({condition})", values):
