@@ -79,6 +79,7 @@ def test_up_delivers_yesterday_with_no_services(feedport):
 
     with feedport.start("manage", "up", "--port", port, stdout=PIPE) as up, up.stdout:
         assert f"http://127.0.0.1:{port}" in up.stdout.readline().decode()
+        assert urllib.request.urlopen(f"http://127.0.0.1:{port}/readyz").status == 200
         assert b"Sign in" in urllib.request.urlopen(f"http://127.0.0.1:{port}/").read()
         sent = wait_for(lambda: feedport.files().get(name))
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
 from django.conf import settings
 
+from feeds.actions.scheduling.heartbeats import silent
 from feeds.base.errors import Refused
 
 QUIET_WORKER = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
@@ -70,7 +71,8 @@ def serve(port: int, on_ready: Callable[[str], None]) -> None:
         while not stopping.wait(0.2):
             if ended := [name for name, process in processes.items() if process.poll() is not None]:
                 raise Refused(f"The {ended[0]} has stopped.", "Its last words are above.")
-            if not is_ready and (is_ready := _answers(port)):
+            # Until beat and a worker have spoken, every page would warn of an outage.
+            if not is_ready and (is_ready := _answers(port) and not silent()):
                 on_ready(address)
     finally:
         _stop(list(processes.values()))

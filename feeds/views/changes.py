@@ -5,25 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from feeds.actions.audit import differences
+from feeds.definition.settings import FeedSettings
 from feeds.destinations import DESTINATIONS
 from feeds.partners import PARTNERS
 from feeds.sources import SOURCES
 from feeds.views.forms import label_of
 from feeds.views.words import COLUMN_TYPES, POLICIES, TAKES, WINDOWS
 
-WORDS = {
+WORDS = {key: field.title for key, field in FeedSettings.model_fields.items() if field.title} | {
     "changed": "Time of change",
     "day": "Day of a row",
-    "due_at": "Deadline",
     "each": "One for each",
-    "naming": "File names",
-    "run_at": "Starts at",
     "sql": "Expression",
     "take": "From several rows",
     "timezone": "Time zone",
     "type": "Record type",
     "where": "Only rows where",
-    "window": "Each run sends",
 }
 # What follows each of these is a name that a person or a partner chose, and is shown as it is.
 NAMED = {"columns": "Column {}", "fields": "{}", "schemas": "Schema of {}", "sources": "Source {}"}

@@ -71,6 +71,7 @@ def test_a_second_factor_is_stored_encrypted_and_asked_for(invited):
     secret = client.get(reverse("mfa_activate_totp")).context["form"].secret
     client.post(reverse("mfa_activate_totp"), {"code": format_hotp_value(hotp_value(secret, int(time.time()) // 30))})
     assert secret not in str(Authenticator.objects.get(type="totp").data)
+    assert "Use your authenticator app or a recovery code" in client.get(reverse("account_reauthenticate")).text
     assert not signs_in()
 
 

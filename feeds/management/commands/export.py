@@ -100,7 +100,7 @@ def _report(run: Run) -> Iterator[str]:
     for result in run.results.all():
         tally = result.tally
         yield (
-            f"  {result.type}: {tally.records:,} records. {tally.read:,} rows read = {tally.delivered:,} in records"
+            f"  {result.type}: {_records(tally.records)}. {tally.read:,} rows read = {tally.delivered:,} in records"
             f" + {tally.outside:,} outside the window + {tally.filtered:,} filtered out + {tally.rejected:,} rejected"
         )
         for finding in result.findings[:FINDINGS_SHOWN]:
@@ -108,7 +108,7 @@ def _report(run: Run) -> Iterator[str]:
             yield from (f"      {sample.describe()}" for sample in finding.samples[:3])
         if run.status in (RunStatus.DELIVERED, RunStatus.VALID):
             yield from (
-                f"    {file.name}  {file.records:,} records  {file.size:,} bytes" for file in result.files.all()
+                f"    {file.name}  {_records(file.records)}  {file.size:,} bytes" for file in result.files.all()
             )
         if result.rejects_path:
             yield f"    Rejects: archive/{result.rejects_path}"
@@ -117,3 +117,7 @@ def _report(run: Run) -> Iterator[str]:
         yield f"  {run.fix}"
     if run.is_dry and run.feed.connection.has_gone_live and (last := run.events.last()):
         yield f"  {last.text}"
+
+
+def _records(number: int) -> str:
+    return f"{number:,} record{'s' * (number != 1)}"
