@@ -107,7 +107,7 @@ def test_the_page_shows_each_problem_with_its_line(browser):
 @pytest.mark.parametrize(
     ("content", "schema", "said"),
     [
-        (GOOD, json.dumps({"required": ["link"]}).encode(), "All 1 records are valid"),
+        (GOOD, json.dumps({"required": ["link"]}).encode(), "Its one record is valid"),
         (GOOD, b"{", "The schema is not JSON"),
         (GOOD, None, "Give both, or neither"),
         (b"", b"{}", "holds no records"),

@@ -1,5 +1,6 @@
 """Files in the customer's inbox, or in a bucket or on a server of theirs."""
 
+import codecs
 import re
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
@@ -25,6 +26,8 @@ def _check_encoding(name: str) -> str:
         "a".encode(name).decode(name, "replace")
     except (LookupError, ValueError):
         raise ValueError(f"'{name}' is not an encoding. Write it like windows-1250 or utf-8.") from None
+    if codecs.lookup(name).name.startswith(("iso2022", "hz", "utf-7")):
+        raise ValueError(f"Files in {name} look like plain ASCII, and cannot be read. Save them as UTF-8.")
     return name
 
 

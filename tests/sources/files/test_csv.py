@@ -95,6 +95,12 @@ def test_another_code_page_is_asked_about_and_never_taken_for_a_western_one(inbo
     assert inbox.values("name", **found.settings)[0] == text
 
 
+def test_an_encoding_that_would_be_taken_for_ascii_is_refused(inbox):
+    inbox.write("id,name\n1,マグ\n".encode("iso-2022-jp"))
+    with pytest.raises(ValueError, match="Save them as UTF-8"):
+        inbox.read(encoding="iso-2022-jp")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_stated_code_page_does_not_garble_a_file_in_unicode(inbox, encoding):
     inbox.write("id,name\n1,Łódź\n".encode(encoding))

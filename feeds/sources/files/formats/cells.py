@@ -1,4 +1,7 @@
-"""The cells of Excel's two formats, as text."""
+"""The cells of Excel's two formats, as text.
+
+calamine is built for speed, but gives no cell's layout, without which 00123 loses its zeros.
+"""
 
 import re
 import warnings
