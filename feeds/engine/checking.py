@@ -38,6 +38,7 @@ class Checked:
 class Checker:
     def __init__(self, plan: Plan) -> None:
         self._validator, self._largest = Validator(plan.schema), plan.largest_record
+        self._are_built_here = not plan.is_verbatim  # and so each line is sure to be one JSON value
         stamps = {name: value for name, value in plan.stamps.items() if name not in plan.mapping.fields}
         self._stamps = json.dumps(stamps, separators=(",", ":"))[1:-1]
 
@@ -46,7 +47,9 @@ class Checker:
         problems, fingerprint = rendering.problems, 0
         for start in range(0, len(lines), LINES_IN_MEMORY):
             texts = _as_bytes(lines[start : start + LINES_IN_MEMORY])
-            for at in self._validator.failing(texts):
+            # Where one record has a problem, more are likely to.
+            is_sound = self._are_built_here and not problems and self._validator.all_valid(texts)
+            for at in [] if is_sound else self._validator.failing(texts):
                 # A value that could not be read also shows as missing. Its first cause is the one to mend.
                 if (record := start + at) not in problems:
                     problems[record] = [

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from feeds.base.errors import Failure, Side
 from feeds.engine.groups import Groups
 from feeds.engine.rows import Batches
-from feeds.engine.selection import KEY
+from feeds.engine.selection import KEY, RECORD
 from feeds.engine.threads import in_own_thread
 
 MAX_ROWS_PER_RECORD = 1_000_000
@@ -35,28 +35,22 @@ def whole_records(batches: Batches) -> Batches:
     for rows in batches:
         if unfinished is not None:
             rows = pa.concat_batches([unfinished, rows])
-        last = _start_of_last_record(rows[KEY])
+        records = Groups.runs(rows[KEY])
+        last = int(records.bounds[-2]) if len(records) else 0
         unfinished = rows[last:]
         if len(unfinished) > MAX_ROWS_PER_RECORD:
             message = f"The record '{rows[KEY][last]}' has over {MAX_ROWS_PER_RECORD:,} rows."
             raise Failure(Side.MAPPING, message, "Check that `each` names the record's id.")
-        yield rows[:last]
+        yield rows.append_column(RECORD, pa.array(records.owners))[:last]
     if unfinished is not None:
-        yield unfinished
-
-
-def _start_of_last_record(keys: pa.Array) -> int:
-    for start in (max(len(keys) - 1000, 0), 0):  # it is nearly always close to the end
-        if len(bounds := Groups.runs(keys[start:]).bounds) > 2:
-            return start + int(bounds[-2])
-    return 0
+        yield unfinished.append_column(RECORD, pa.array(np.zeros(len(unfinished), np.int64)))
 
 
 def unless_scattered(batches: Batches) -> Batches:
     """Pass whole records on, and raise `Scattered`, at the latest after the last, if a key came twice."""
     seen = _Seen()
     for rows in batches:
-        seen.add(rows[KEY].take(Groups.runs(rows[KEY]).bounds[:-1]).drop_null())
+        seen.add(rows[KEY].take(Groups.runs(rows[RECORD]).bounds[:-1]).drop_null())
         yield rows
     seen.check()
 

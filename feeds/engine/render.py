@@ -20,7 +20,7 @@ from feeds.engine.mapping import Node, field_path
 from feeds.engine.plan import Plan
 from feeds.engine.report import Problem, shorten
 from feeds.engine.rows import FILE, ROW, WHOLE, Fault, Faults, column_key, faults_of
-from feeds.engine.selection import KEY
+from feeds.engine.selection import KEY, RECORD
 from feeds.engine.shape import Shape
 from feeds.engine.validation import well_formed
 from feeds.engine.values import NO_TEXT, as_text, natural_type, without_noise
@@ -34,7 +34,7 @@ class Rendering:
         self._rows = rows
         self._evaluator = evaluator
         self._lists: dict[str, tuple[Groups, Groups]] = {}
-        self.records = Groups.runs(rows[KEY]) if plan.mapping.keys else Groups.singles(len(rows))
+        self.records = Groups.runs(rows[RECORD]) if plan.mapping.keys else Groups.singles(len(rows))
         self.problems: dict[int, list[Problem]] = {}
         self.filled: Counter[str] = Counter()
         for position, faults in faults_of(rows).items():

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from feeds.engine.people import ErasedRowFinder
 
 KEY = "KEY"
+RECORD = "RECORD"  # numbers the records of a batch, since that is quicker to compare than their keys
 TIME = "TIME"
 
 
@@ -72,14 +73,16 @@ class Selection:
         finder = plan.erased and plan.erased.finder(plan.mapping, plan.request.columns, self._evaluator)
         for rows in batches:
             if plan.time and plan.places_whole_records:
-                rows = self._place(rows, Groups.runs(rows[KEY]), plan.time)
+                rows = self._place(rows, Groups.runs(rows[RECORD]), plan.time)
             if self._filters_last:
                 rows = self._filter(rows)
                 rows = _blame(rows, self._evaluator.key(plan.mapping.keys, rows).faults, "each")
             yield self._without_erased(rows, finder) if finder and len(rows) else rows
 
     def _without_erased(self, rows: pa.RecordBatch, finder: "ErasedRowFinder") -> pa.RecordBatch:
-        theirs = finder.theirs(rows, Groups.runs(rows[KEY]) if self._plan.mapping.keys else Groups.singles(len(rows)))
+        theirs = finder.theirs(
+            rows, Groups.runs(rows[RECORD]) if self._plan.mapping.keys else Groups.singles(len(rows))
+        )
         count = int(np.count_nonzero(theirs))
         self._tally.filtered += count
         self._tally.erased += count

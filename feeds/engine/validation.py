@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import NoReturn
 
 import jsonschema_rs
 
@@ -13,7 +14,8 @@ from feeds.engine.mapping import field_path
 from feeds.engine.report import shorten
 
 Errors = Sequence[jsonschema_rs.ValidationError]
-LINES_AT_ONCE = 25  # no other thread runs meanwhile
+LINES_AT_ONCE = 40  # no other thread runs meanwhile
+RECORD = "json-schema:///record"
 MAX_VIOLATIONS = 50  # for each line
 NOT_ALLOWED = "is not a field that the partner allows"
 TYPE_WORDS = {
@@ -69,15 +71,21 @@ class Violation:
 class Validator:
     def __init__(self, schema: Json) -> None:
         try:
-            self._compiled = jsonschema_rs.JsonTextValidator(
-                schema,
-                validate_formats=True,
-                offline=True,
-                pattern_options=jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000),
-            )
+            self._compiled = _compile(schema)
+            # In a registry, the schema keeps its own draft and its references their meaning.
+            registry = jsonschema_rs.Registry([(RECORD, schema)], retriever=_fetch_nothing)
+            self._lists = _compile({"items": {"$ref": RECORD}}, registry)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             fix = "Check its patterns, and that each $ref points inside the schema itself."
             raise Refused(f"The schema cannot be used: {str(error).splitlines()[0]}.", fix) from error
+
+    def all_valid(self, values: Sequence[bytes]) -> bool:
+        """Quicker than `failing`, by validating lists of them. So each must be known to be one whole JSON value."""
+        lists = (b"[%s]" % b",".join(values[at : at + LINES_AT_ONCE]) for at in range(0, len(values), LINES_AT_ONCE))
+        try:
+            return all(map(self._lists.is_valid, lists))
+        except ValueError:
+            return False
 
     def failing(self, lines: Sequence[bytes]) -> list[int]:
         """The positions of the lines that are not valid."""
@@ -96,6 +104,17 @@ class Validator:
             return [found for error, _ in zip(errors, range(MAX_VIOLATIONS), strict=False) for found in _explain(error)]
         except ValueError:
             return [Violation([], "is not one JSON value in UTF-8", shorten(line.decode(errors="replace").strip()))]
+
+
+def _compile(schema: Json, registry: jsonschema_rs.Registry | None = None) -> jsonschema_rs.JsonTextValidator:
+    patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=100_000)
+    return jsonschema_rs.JsonTextValidator(
+        schema, validate_formats=True, offline=True, pattern_options=patterns, registry=registry
+    )
+
+
+def _fetch_nothing(uri: str) -> NoReturn:
+    raise LookupError(uri)
 
 
 def _explain(error: jsonschema_rs.ValidationError) -> Iterator[Violation]:

@@ -1,9 +1,13 @@
+from typing import TYPE_CHECKING
+
 from django.db import models
 
-from feeds.definition.drafting.sketch import Sketch
 from feeds.models.connections import Connection
 from feeds.models.customers import Owned
 from feeds.models.fields import OrderedJSONField
+
+if TYPE_CHECKING:  # slow to load, and no run needs it
+    from feeds.definition.drafting.sketch import Sketch
 
 
 class Draft(Owned):
@@ -23,9 +27,11 @@ class Draft(Owned):
         return f"{self.connection}/{self.name}"
 
     @property
-    def sketch(self) -> Sketch:
+    def sketch(self) -> "Sketch":
+        from feeds.definition.drafting.sketch import Sketch
+
         return Sketch.model_validate(self.sketched)
 
-    def keep(self, sketch: Sketch) -> None:
+    def keep(self, sketch: "Sketch") -> None:
         self.sketched = sketch.stored()
         self.save()

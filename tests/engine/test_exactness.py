@@ -103,3 +103,24 @@ def test_one_odd_number_among_many_plain_ones_is_rejected(mapped, kind, odd):
     run = mapped(rows, "fields: {x: a}", {"a": kind})
     assert values(run) == list(range(1000))
     assert [problem.value for problem in run.problems] == [odd]
+
+
+DRAFT_4, DRAFT_7 = (f"http://json-schema.org/draft-0{number}/schema#" for number in (4, 7))
+RECORD = typed(x={"$ref": "#/definitions/x"})
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$schema": DRAFT_4, **RECORD, "definitions": {"x": {"minimum": 0, "exclusiveMinimum": True}}},
+        {"$schema": DRAFT_7, "$ref": "#/definitions/it", "definitions": {"it": RECORD, "x": {"minimum": 1}}},
+        {"$schema": DRAFT_7, "dependencies": {"x": typed(x={"minimum": 1})}},
+        {"$id": "https://partner.example/line.json", **RECORD, "definitions": {"x": {"minimum": 1}}},
+        {"$id": "line.json", **typed(x={"$ref": "#x"}), "$defs": {"x": {"$anchor": "x", "minimum": 1}}},
+    ],
+)
+def test_one_invalid_record_among_many_is_found_in_any_draft(mapped, schema):
+    rows = "".join(f"{value}\n" for value in ["a", *range(1, 1050), 0, *range(1050, 1100)])
+    run = mapped(rows, "fields: {x: a}", {"a": "integer"}, schema)
+    assert values(run) == list(range(1, 1100))
+    assert [(problem.row, problem.value) for problem in run.problems] == [(1051, "0")]

@@ -1,20 +1,22 @@
 """What DuckDB does for whole columns and Arrow does not: hashes and JSON. Only Feedport's own SQL runs here."""
 
-import duckdb
+from importlib.metadata import version
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from feeds.engine.sandbox import ArrowStream, own_connection
 from feeds.engine.values import as_text
 
 Hashes = NDArray[np.uint64]
 # Hashes are comparable only within one version.
-HASH_VERSION = duckdb.__version__
+HASH_VERSION = version("duckdb")
 
 
 def query(sql: str, *columns: pa.Array, **parameters: object) -> list[pa.Array]:
     """The table `rows` has the columns c0, c1 and so on."""
+    from feeds.engine.sandbox import ArrowStream, own_connection  # DuckDB is slow to load
+
     with own_connection() as cursor:
         cursor.register("rows", ArrowStream(pa.table(columns, [f"c{place}" for place in range(len(columns))])))
         result: pa.Table = cursor.sql(sql, params=parameters).to_arrow_table()
