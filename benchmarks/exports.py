@@ -80,7 +80,7 @@ def digest(folder, shape):
         f'list_sort("{name}")' if kind.endswith("[]") else f'"{name}"' for name, kind in shape.compared.items()
     )
     query = f"select count(*), sum(hash({values})) from read_json(?, format='newline_delimited', columns=?)"
-    return duckdb.execute(query, [files, shape.compared]).fetchone()
+    return duckdb.connect().execute(query, [files, shape.compared]).fetchone()
 
 
 def race(shape, source, peers, runs):
