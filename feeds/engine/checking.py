@@ -9,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
+from feeds.engine.json_text import VALUES_IN_MEMORY, bytes_of
 from feeds.engine.plan import Plan
 from feeds.engine.render import Rendering
 from feeds.engine.report import Problem
 from feeds.engine.validation import Validator
-
-LINES_IN_MEMORY = 1000  # few enough for Python to use the same memory again
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,9 @@ class Checker:
     def check(self, rendering: Rendering) -> Checked:
         lines = self._stamped(rendering.lines)
         problems, fingerprint = rendering.problems, 0
-        for start in range(0, len(lines), LINES_IN_MEMORY):
-            texts = _as_bytes(lines[start : start + LINES_IN_MEMORY])
+        for start in range(0, len(lines), VALUES_IN_MEMORY):
+            some = slice(start, start + VALUES_IN_MEMORY)
+            texts = bytes_of(lines[some])
             # Where one record has a problem, more are likely to.
             is_sound = self._are_built_here and not problems and self._validator.all_valid(texts)
             for at in [] if is_sound else self._validator.failing(texts):
@@ -56,7 +56,7 @@ class Checker:
                         Problem(found.field, found.cause, *rendering.locate(record, found.steps), value=found.value)
                         for found in self._validator.explain(texts[at])
                     ]
-            fingerprint += _hash(_as_bytes(rendering.lines[start : start + LINES_IN_MEMORY]) if self._stamps else texts)
+            fingerprint += _hash(bytes_of(rendering.lines[some]) if self._stamps else texts)
         if self._largest and lines.nbytes > self._largest:
             cause = f"is over the {self._largest / 10**6:g} MB that the partner takes in one record"
             for record in np.flatnonzero(pc.binary_length(lines).to_numpy() > self._largest).tolist():
@@ -68,9 +68,9 @@ class Checker:
         bad[list(problems)] = True
         rejects = [
             Reject(rendering.key(record), int(sizes[record]), problems[record], text.decode().strip())
-            for record, text in zip(sorted(problems), _as_bytes(lines.filter(bad)), strict=True)
+            for record, text in zip(sorted(problems), bytes_of(lines.filter(bad)), strict=True)
         ]
-        fingerprint -= _hash(_as_bytes(rendering.lines.filter(bad)))
+        fingerprint -= _hash(bytes_of(rendering.lines.filter(bad)))
         return Checked(lines.filter(~bad), int(sizes[~bad].sum()), rejects, fingerprint, rendering.filled)
 
     def _stamped(self, lines: pa.Array) -> pa.Array:
@@ -83,8 +83,3 @@ class Checker:
 
 def _hash(texts: list[bytes]) -> int:
     return sum(map(xxhash.xxh3_64_intdigest, texts))
-
-
-def _as_bytes(lines: pa.Array) -> list[bytes]:
-    texts: list[bytes] = lines.view(pa.binary()).to_pylist()
-    return texts

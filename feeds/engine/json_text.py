@@ -15,6 +15,7 @@ from feeds.engine.rows import Mask, Positions
 # Some readers split lines at these, though JSON allows them in text.
 LINE_BREAKS = ("\x85", "\u2028", "\u2029")
 CONTROLS = tuple(map(chr, range(32)))
+VALUES_IN_MEMORY = 1000  # few enough for Python to use the same memory again
 
 Piece: TypeAlias = str | pa.Array
 
@@ -97,6 +98,12 @@ def on_one_line(values: pa.Array) -> pa.Array:
 
 def quote(text: pa.Array) -> pa.Array:
     return join(['"', escape(text), '"'], len(text))
+
+
+def bytes_of(text: pa.Array) -> list[bytes]:
+    """For Python to work on. Give it `VALUES_IN_MEMORY` at a time."""
+    values: list[bytes] = text.view(pa.binary()).to_pylist()
+    return values
 
 
 def offsets_of(text: pa.Array) -> Positions:

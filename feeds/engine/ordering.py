@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from feeds.base.errors import Failure, Side
 from feeds.engine.groups import Groups
+from feeds.engine.json_text import VALUES_IN_MEMORY, bytes_of
 from feeds.engine.rows import Batches
 from feeds.engine.selection import KEY, RECORD
 from feeds.engine.threads import in_own_thread
@@ -91,8 +92,8 @@ class _Seen:
 
 
 def _hashes(keys: pa.Array) -> NDArray[np.uint64]:
-    filled = keys.view(pa.binary()).fill_null(b"")
-    texts = chain.from_iterable(filled[start : start + 1000].to_pylist() for start in range(0, len(keys), 1000))
+    keys, starts = keys.fill_null(""), range(0, len(keys), VALUES_IN_MEMORY)
+    texts = chain.from_iterable(bytes_of(keys[start : start + VALUES_IN_MEMORY]) for start in starts)
     return np.fromiter(map(xxhash.xxh3_64_intdigest, texts), np.uint64, len(keys))
 
 

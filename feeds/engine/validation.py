@@ -15,7 +15,7 @@ from feeds.engine.report import shorten
 
 Errors = Sequence[jsonschema_rs.ValidationError]
 LINES_AT_ONCE = 40  # no other thread runs meanwhile
-RECORD = "json-schema:///record"
+SCHEMA_URI = "json-schema:///record"
 MAX_VIOLATIONS = 50  # for each line
 NOT_ALLOWED = "is not a field that the partner allows"
 TYPE_WORDS = {
@@ -73,8 +73,8 @@ class Validator:
         try:
             self._compiled = _compile(schema)
             # In a registry, the schema keeps its own draft and its references their meaning.
-            registry = jsonschema_rs.Registry([(RECORD, schema)], retriever=_fetch_nothing)
-            self._lists = _compile({"items": {"$ref": RECORD}}, registry)
+            registry = jsonschema_rs.Registry([(SCHEMA_URI, schema)], retriever=_fetch_nothing)
+            self._lists = _compile({"items": {"$ref": SCHEMA_URI}}, registry)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             fix = "Check its patterns, and that each $ref points inside the schema itself."
             raise Refused(f"The schema cannot be used: {str(error).splitlines()[0]}.", fix) from error

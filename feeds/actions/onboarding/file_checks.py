@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -57,7 +58,7 @@ class Standard:
                 except BrokenExecutor:
                     yield Refused(f"{path} was not checked to its end.")
 
-    @property
+    @cached_property
     def _closed_schema(self) -> Json | None:
         """For a partner, the schema that also refuses unknown keys. A record that passes it must pass the other."""
         text = json.dumps(self.schema)
